@@ -1,0 +1,1 @@
+"""The commands: flags in, a graph of transforms out."""

@@ -1,0 +1,28 @@
+"""Running pipelines in tests."""
+
+import pickle
+import tempfile
+import uuid
+from pathlib import Path
+
+import apache_beam as beam
+from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.testing.test_pipeline import TestPipeline
+
+
+def new_pipeline(*flags):
+    """A TestPipeline on FnApiRunner, since the default runner would download Prism."""
+    return TestPipeline(options=PipelineOptions(["--runner=FnApiRunner", *flags]))
+
+
+def _save(element, folder):
+    Path(folder, uuid.uuid4().hex).write_bytes(pickle.dumps(element))
+
+
+def collect(build, *flags):
+    """The elements, in no order, of the PCollection that `build(pipeline)` returns."""
+    with tempfile.TemporaryDirectory() as folder:
+        with new_pipeline(*flags) as pipeline:
+            batches = build(pipeline) | "Batch for the test" >> beam.BatchElements(1000, 1000)
+            batches | "Save for the test" >> beam.Map(_save, folder)
+        return [e for file in Path(folder).iterdir() for e in pickle.loads(file.read_bytes())]

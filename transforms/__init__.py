@@ -1,0 +1,1 @@
+"""Composite transforms for co-occurrence and linear text classification."""

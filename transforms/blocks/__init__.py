@@ -1,0 +1,1 @@
+"""The columnar element types, and how they cross a shuffle."""

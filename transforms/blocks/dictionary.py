@@ -1,0 +1,224 @@
+"""Giving strings dense ids, exactly, and assigning them to partitions."""
+
+import numpy as np
+
+from transforms.blocks.arrays import Bytes, Int32s, Int64s, Out, UInt64s
+from transforms.blocks.intrinsics import copy_bytes, load_word, low_bits, prefetch
+from transforms.blocks.kernels import inlined, kernel
+from transforms.blocks.ragged import group_order
+from transforms.blocks.strings import Strings
+
+MISSING = -1
+
+# A slot is two words: a head, then a 32-bit tag above the id. A string of up to 11 bytes lies in
+# the slot itself (8 in the head; 3 and the length in the tag), so most look-ups touch one cache
+# line. A longer one has its hash for a head, and is compared with the stored bytes.
+_SHORT = 11
+_LONG_TAG = np.uint64(0xFF000000)
+_MIX = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+# Slots are prefetched for this many strings before any of them is looked up.
+_BATCH = 256
+# Room is reserved as if all were new, so long inputs go in stretches.
+_STRETCH = 1 << 17
+
+
+class Dictionary:
+    """Numbers distinct strings from 0, in the order first seen. Not for use by two threads."""
+
+    def __init__(self, expected: int = 0) -> None:
+        self._size = 0
+        self._slots = np.zeros(2 * _slots_for(expected), np.uint64)
+        self._data = np.empty(0, np.uint8)
+        self._offsets = np.zeros(1, np.int64)
+        self._keys = np.empty(3 * _BATCH, np.uint64)
+
+    def __len__(self) -> int:
+        return self._size
+
+    @classmethod
+    def of(cls, strings: Strings) -> "Dictionary":
+        dictionary = cls(len(strings))
+        dictionary.add(strings)
+        return dictionary
+
+    @property
+    def strings(self) -> Strings:
+        offsets = self._offsets[: self._size + 1]
+        return Strings(self._data[: offsets[-1]], offsets)
+
+    def add(self, strings: Strings) -> Int32s:
+        """The id of each string, new ones included."""
+        return self.add_spans(strings.data, strings.starts, strings.ends)
+
+    def find(self, strings: Strings) -> Int32s:
+        """The id of each string, or MISSING."""
+        return self.find_spans(strings.data, strings.starts, strings.ends)
+
+    def add_spans(self, data: Bytes, starts: Int64s, ends: Int64s) -> Int32s:
+        ids = np.empty(len(starts), np.int32)
+        for first in range(0, len(starts), _STRETCH):
+            part = slice(first, first + _STRETCH)
+            self._reserve(len(ids[part]), int(ends[part].sum() - starts[part].sum()))
+            self._size = self._look_up(data, starts[part], ends[part], ids[part], insert=True)
+        return ids
+
+    def find_spans(self, data: Bytes, starts: Int64s, ends: Int64s) -> Int32s:
+        ids = np.empty(len(starts), np.int32)
+        self._look_up(data, starts, ends, ids, insert=False)
+        return ids
+
+    def _look_up(self, data: Bytes, starts: Int64s, ends: Int64s, ids: Int32s, insert: bool) -> int:
+        table = (self._slots, self._data, self._offsets, self._size)
+        return _look_up(data, starts, ends, insert, *table, self._keys, ids)
+
+    def _reserve(self, strings: int, string_bytes: int) -> None:
+        used = int(self._offsets[self._size])
+        if used + string_bytes + 16 > len(self._data):
+            self._data = _grown(self._data[:used], used + string_bytes + 16)
+        if self._size + strings >= len(self._offsets):
+            self._offsets = _grown(self._offsets[: self._size + 1], self._size + strings + 1)
+        slots = _slots_for(self._size + strings)
+        if 2 * slots > len(self._slots):
+            old, self._slots = self._slots, np.zeros(2 * slots, np.uint64)
+            _move_slots(old, self._slots)
+
+
+def stable_hashes(strings: Strings) -> UInt64s:
+    """The same 64-bit hash on every worker. Saved models depend on it: see docs/formats.md."""
+    hashes = np.empty(len(strings), np.uint64)
+    _hash_all(strings.data, strings.offsets, hashes)
+    return hashes
+
+
+def partitions_of(strings: Strings, partitions: int) -> Int32s:
+    """The partition that owns each string."""
+    return (stable_hashes(strings) % np.uint64(partitions)).astype(np.int32)
+
+
+def partition_order(strings: Strings, partitions: int) -> tuple[Int32s, Int64s]:
+    """The strings' indices in order of partition, and each partition's offsets in that order."""
+    return group_order(partitions_of(strings, partitions), partitions)
+
+
+def _slots_for(strings: int) -> int:
+    return 1 << max(4, (strings * 3 // 2).bit_length())
+
+
+def _grown(array: np.ndarray, needed: int) -> np.ndarray:
+    grown = np.empty(2 * needed, array.dtype)
+    grown[: len(array)] = array
+    return grown
+
+
+@inlined
+def _word_at(data: Bytes, start: int, length: int) -> np.uint64:
+    """Up to eight of the `length` bytes at `start`, padded with zeros."""
+    if start + 8 <= len(data):
+        return load_word(data, start) & low_bits(8 * length)
+    word = np.uint64(0)
+    for index in range(min(length, 8)):
+        word |= np.uint64(data[start + index]) << np.uint64(8 * index)
+    return word
+
+
+@inlined
+def _mixed(word: np.uint64) -> np.uint64:
+    word *= _MIX
+    return word ^ (word >> _HALF)
+
+
+@inlined
+def _hash(data: Bytes, start: int, length: int) -> np.uint64:
+    state = _mixed(np.uint64(length))
+    for done in range(0, length, 8):
+        state = _mixed(state ^ _word_at(data, start + done, length - done))
+    return _mixed(state)
+
+
+@inlined
+def _home(head: np.uint64, tag: np.uint64, mask: int) -> int:
+    return np.int64((_mixed(head) + tag) * _MIX >> _HALF) << 1 & mask  # type: ignore[return-value]
+
+
+@inlined
+def _same_bytes(data: Bytes, start: int, length: int, stored: Bytes, at: int) -> bool:
+    difference = np.uint64(0)
+    for done in range(0, length, 8):
+        left = length - done
+        difference |= _word_at(data, start + done, left) ^ _word_at(stored, at + done, left)
+    return difference == 0
+
+
+@kernel
+def _hash_all(data: Bytes, offsets: Int64s, hashes: Out[UInt64s]) -> None:
+    for index in range(len(hashes)):
+        hashes[index] = _hash(data, offsets[index], offsets[index + 1] - offsets[index])
+
+
+@kernel
+def _move_slots(old: UInt64s, slots: Out[UInt64s]) -> None:
+    mask = len(slots) - 1
+    for source in range(0, len(old), 2):
+        if old[source + 1]:
+            slot = _home(old[source], old[source + 1] >> _HALF, mask)
+            while slots[slot + 1]:
+                slot = (slot + 2) & mask
+            slots[slot], slots[slot + 1] = old[source], old[source + 1]
+
+
+@kernel
+def _look_up(
+    data: Bytes,
+    starts: Int64s,
+    ends: Int64s,
+    insert: bool,
+    slots: Out[UInt64s],
+    stored: Out[Bytes],
+    offsets: Out[Int64s],
+    size: int,
+    keys: Out[UInt64s],
+    ids: Out[Int32s],
+) -> int:
+    mask = len(slots) - 1
+    for first in range(0, len(starts), _BATCH):
+        batch_starts, batch_ends = starts[first : first + _BATCH], ends[first : first + _BATCH]
+        batch_ids = ids[first : first + _BATCH]
+        for index in range(len(batch_ids)):
+            start = batch_starts[index]
+            length = batch_ends[index] - start
+            if length <= _SHORT:
+                head = _word_at(data, start, length)
+                tag = _word_at(data, start + 8, max(length - 8, 0)) | np.uint64(length + 1 << 24)
+            else:
+                head, tag = _hash(data, start, length), _LONG_TAG
+            home = _home(head, tag, mask)
+            prefetch(slots, home)
+            keys[3 * index], keys[3 * index + 1], keys[3 * index + 2] = head, tag, home
+        for index in range(len(batch_ids)):
+            head, tag, slot = keys[3 * index], keys[3 * index + 1], keys[3 * index + 2]
+            while True:
+                tail = slots[slot + np.uint64(1)]
+                found = np.int64(tail & low_bits(32))
+                if (slots[slot] ^ head) | ((tail >> _HALF) ^ tag) == 0:
+                    if tag != _LONG_TAG:
+                        break
+                    start = batch_starts[index]
+                    length = batch_ends[index] - start
+                    if offsets[found + 1] - offsets[found] == length and _same_bytes(
+                        data, start, length, stored, offsets[found]
+                    ):
+                        break
+                elif tail == 0:
+                    found = np.int64(size if insert else MISSING)
+                    if insert:
+                        length = batch_ends[index] - batch_starts[index]
+                        copy_bytes(data, batch_starts[index], stored, offsets[size], length)
+                        offsets[size + 1] = offsets[size] + length
+                        slots[slot] = head
+                        slots[slot + np.uint64(1)] = tag << _HALF | np.uint64(size)
+                        size += 1
+                    break
+                slot = (slot + np.uint64(2)) & np.uint64(mask)
+            batch_ids[index] = found
+    return size

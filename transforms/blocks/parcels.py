@@ -1,0 +1,151 @@
+"""How blocks cross a shuffle: inline, or as a reference to bytes in a scratch folder.
+
+Runners hold shuffled elements in memory and copy them several times. They do the same to any
+PCollection that enters a Flatten or a step with side inputs. So a step that ends in one of those
+packs its large values, and the next step unpacks them, one at a time.
+"""
+
+import abc
+import io
+import pickle
+import uuid
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, BinaryIO, Generic, TypeAlias, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+from apache_beam.io.filesystem import BeamIOError, CompressionTypes
+from apache_beam.io.filesystems import FileSystems
+
+from transforms.blocks.arrays import size_of
+from transforms.blocks.errors import ConservationError
+
+T = TypeVar("T")
+K = TypeVar("K")
+
+_ALIGNMENT = 16
+
+
+class Reference(abc.ABC, Generic[T]):
+    """A small stand-in for a large value that is stored elsewhere."""
+
+    @abc.abstractmethod
+    def load(self) -> T: ...
+
+
+Packed: TypeAlias = T | Reference[T]
+
+
+def unpack(packed: Packed[T]) -> T:
+    return packed.load() if isinstance(packed, Reference) else packed
+
+
+def payload_bytes(packed: Any) -> int:
+    """The size of a packed value once it is unpacked."""
+    return sum(packed.lengths) if isinstance(packed, Parcel) else size_of(packed)
+
+
+@dataclass(frozen=True)
+class Parcel(Reference[T]):
+    """A value whose array buffers lie in a scratch file.
+
+    The value's structure travels in `skeleton`, so nothing read from the file is ever unpickled,
+    and the checksum keeps damaged bytes away from kernels.
+    """
+
+    path: str
+    offset: int
+    lengths: tuple[int, ...]
+    checksum: int
+    skeleton: bytes
+
+    def load(self) -> T:
+        data = np.empty(sum(map(_padded, self.lengths)), np.uint8)
+        try:
+            with FileSystems.open(
+                self.path, compression_type=CompressionTypes.UNCOMPRESSED
+            ) as file:
+                file.seek(self.offset)
+                read = file.readinto(data.data)
+        except (OSError, BeamIOError) as error:
+            raise ConservationError(f"Cannot read the scratch file {self.path}: {error}") from error
+        if read != len(data) or xxhash.xxh3_64_intdigest(data.data) != self.checksum:
+            raise ConservationError(f"The scratch file {self.path} is damaged at {self.offset}.")
+        buffers, at = [], 0
+        for length in self.lengths:
+            buffers.append(data[at : at + length])
+            at += _padded(length)
+        return pickle.loads(self.skeleton, buffers=buffers)
+
+
+class Packer:
+    """Writes values to one new scratch file. Emit its parcels only after leaving the `with`.
+
+    Without a scratch folder, values stay as they are and travel inline.
+    """
+
+    def __init__(self, scratch: str | None) -> None:
+        # A name of its own for each attempt, so that a retry never overwrites what was emitted.
+        self._path = scratch and FileSystems.join(scratch, uuid.uuid4().hex)
+        self._file: BinaryIO | None = None
+        self._written = 0
+
+    def __enter__(self) -> "Packer":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._file:
+            self._file.close()
+
+    def pack(self, value: T) -> Packed[T]:
+        if not self._path:
+            return value
+        if not self._file:
+            self._file = FileSystems.create(
+                self._path, compression_type=CompressionTypes.UNCOMPRESSED
+            )
+        buffers: list[pickle.PickleBuffer] = []
+        skeleton = io.BytesIO()
+        _BlockPickler(skeleton, protocol=5, buffer_callback=buffers.append).dump(value)
+        views = [buffer.raw() for buffer in buffers]
+        offset, checksum = self._written, xxhash.xxh3_64()
+        for view in views:
+            for chunk in (view, bytes(_padded(len(view)) - len(view))):
+                self._file.write(chunk)
+                checksum.update(chunk)
+                self._written += len(chunk)
+        lengths = tuple(map(len, views))
+        return Parcel(self._path, offset, lengths, checksum.intdigest(), skeleton.getvalue())
+
+
+def pack(value: T, scratch: str | None) -> Packed[T]:
+    """Packs one value into a file of its own."""
+    with Packer(scratch) as packer:
+        return packer.pack(value)
+
+
+def pack_values(items: Iterable[tuple[K, T]], scratch: str | None) -> list[tuple[K, Packed[T]]]:
+    """Packs the values of (key, value) pairs into one file, holding only one at a time."""
+    with Packer(scratch) as packer:
+        return [(key, packer.pack(value)) for key, value in items]
+
+
+class _BlockPickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        if not isinstance(value, pa.Table):
+            return NotImplemented
+        # A slice of a table would otherwise bring all of its parent's bytes along.
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, value.schema) as writer:
+            writer.write_table(value)
+        return _read_table, (pickle.PickleBuffer(sink.getvalue()),)
+
+
+def _read_table(stream: Any) -> pa.Table:
+    return pa.ipc.open_stream(pa.py_buffer(stream)).read_all()
+
+
+def _padded(length: int) -> int:
+    return -(-length // _ALIGNMENT) * _ALIGNMENT

@@ -1,0 +1,76 @@
+"""Beam steps for elements that are blocks."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import apache_beam as beam
+from apache_beam.typehints.typehints import AnyTypeConstraint
+
+from transforms.blocks.arrays import size_of
+from transforms.blocks.errors import InputError
+
+
+class _BlockHint(AnyTypeConstraint):
+    """`Any`, but with a coder of its own."""
+
+
+class _BlockCoder(beam.coders.Coder):
+    """Beam samples element sizes between fused steps, by default by encoding the whole element."""
+
+    _encoding = beam.coders.FastPrimitivesCoder()
+
+    def encode(self, value: Any) -> bytes:
+        return self._encoding.encode(value)
+
+    def decode(self, encoded: bytes) -> Any:
+        return self._encoding.decode(encoded)
+
+    def estimate_size(self, value: Any) -> int:
+        return size_of(value)
+
+
+beam.coders.registry.register_coder(_BlockHint, _BlockCoder)
+
+BLOCK = _BlockHint()
+"""The type hint for an element that may be large."""
+KEYED_BLOCK = beam.typehints.Tuple[Any, BLOCK]
+
+
+def flat_map(
+    function: Callable[..., Iterable[Any]], *args: Any, keyed: bool = False, **kwargs: Any
+) -> beam.ParDo:
+    """`beam.FlatMap` for a function that yields blocks or, if `keyed`, (key, block) pairs.
+
+    It may also yield `TaggedOutput`s: add `.with_outputs(...)` and keep those small or packed.
+    """
+    step = beam.ParDo(_Call(function), *args, **kwargs)
+    return step.with_output_types(KEYED_BLOCK if keyed else BLOCK)
+
+
+class _Call(beam.DoFn):
+    """Unlike `beam.FlatMap`, does not inspect the function's source and bytecode at start-up."""
+
+    def __init__(self, function: Callable[..., Iterable[Any]]) -> None:
+        self._function = function
+
+    def process(self, element: Any, *args: Any, **kwargs: Any) -> Any:
+        return self._function(element, *args, **kwargs)
+
+
+class Deal(beam.PTransform):
+    """(key, value) -> value, spread over the workers by key. Values must be small or packed.
+
+    What one element fans out to stays on one worker until a shuffle; this is that shuffle.
+    """
+
+    def expand(self, keyed: beam.PCollection) -> beam.PCollection:
+        return keyed | "Group" >> beam.GroupByKey() | "Drop keys" >> flat_map(_values)
+
+
+def _values(group: tuple[Any, Iterable[Any]]) -> Iterable[Any]:
+    return group[1]
+
+
+def require_global_window(pcollection: beam.PCollection, transform: str) -> None:
+    if not pcollection.windowing.is_default():
+        raise InputError(f"{transform} works on the global window only.")

@@ -1,0 +1,1 @@
+"""Learners, models, scoring and evaluation."""

@@ -1,0 +1,1 @@
+"""Contexts, pairs, stripes and association measures."""

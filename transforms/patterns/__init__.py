@@ -1,0 +1,1 @@
+"""General MapReduce patterns, with no notion of text."""
