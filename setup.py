@@ -17,6 +17,9 @@ setup(
         "beam_pipelines": ["py.typed", "sample/*", "**/*.jinja"],
         "transforms": ["py.typed"],
     },
+    entry_points={
+        "console_scripts": ["beam-pipelines-worker = beam_pipelines.engines.worker:main"]
+    },
     install_requires=[
         "apache-beam>=2.77,<2.80",
         "google-auth-httplib2",

@@ -4,8 +4,16 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.loopback import sitecustomize as socket_guard
+
+os.environ["PYTHONPATH"] = os.pathsep.join(
+    filter(None, [str(Path(socket_guard.__file__).parent), os.environ.get("PYTHONPATH")])
+)
 # Importing google.auth must never lead to a probe of the cloud metadata address.
 os.environ["NO_GCE_CHECK"] = "true"
+# Nor may a test find the developer's own credentials.
+os.environ.pop("GOOGLE_APPLICATION_CREDENTIALS", None)
+os.environ["CLOUDSDK_CONFIG"] = os.devnull
 
 settings.register_profile(
     "seeded",

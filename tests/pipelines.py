@@ -1,5 +1,6 @@
 """Running pipelines in tests."""
 
+import os
 import pickle
 import tempfile
 import uuid
@@ -11,8 +12,12 @@ from apache_beam.testing.test_pipeline import TestPipeline
 
 
 def new_pipeline(*flags):
-    """A TestPipeline on FnApiRunner, since the default runner would download Prism."""
-    return TestPipeline(options=PipelineOptions(["--runner=FnApiRunner", *flags]))
+    """A TestPipeline on FnApiRunner, or with the flags in BEAM_TEST_FLAGS.
+
+    Beam's default runner would download Prism.
+    """
+    runner = os.environ.get("BEAM_TEST_FLAGS", "--runner=FnApiRunner").split()
+    return TestPipeline(options=PipelineOptions([*runner, *flags]))
 
 
 def _save(element, folder):

@@ -1,0 +1,93 @@
+"""FlinkRunner: an embedded cluster, or the one at --flink_master."""
+
+import contextlib
+import json
+import tempfile
+import urllib.request
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from apache_beam.options.pipeline_options import FlinkRunnerOptions, PipelineOptions
+
+from beam_pipelines.engines import portable
+from beam_pipelines.engines.job_server import JobServer
+from beam_pipelines.launch.engine import Engine
+from transforms.blocks.errors import InputError
+
+# From 2.0 on, Beam runs batch jobs through Flink's streaming operators.
+_EMBEDDED_VERSION = "1.20"
+# Flink places keys by hash, so with one key for each slot many slots would stay idle.
+_KEYS_PER_SLOT = 4
+
+
+@contextlib.contextmanager
+def connect(
+    options: PipelineOptions, scratch_location: str | None, input_bytes: int
+) -> Iterator[Engine]:
+    flink = options.view_as(FlinkRunnerOptions)
+    embedded = flink.flink_master in ("[auto]", "[local]")
+    portable.place_workers(options, embedded)
+    scratch = portable.scratch_root(options, scratch_location, embedded)
+    if embedded:
+        version, slots = _EMBEDDED_VERSION, portable.local_cores()
+    else:
+        if "://" not in flink.flink_master:
+            flink.flink_master = f"http://{flink.flink_master}"
+        version, slots = _survey(flink.flink_master)
+        portable.add_defaults(options, number_of_execution_retries=3, execution_retry_delay=5000)
+    flink.parallelism = portable.given_parallelism(options) or slots
+    if not any(flag.partition("=")[0] == "--flink_version" for flag in options._flags):
+        flink.flink_version = version
+    if not flink.flink_job_server_jar and flink.flink_version not in flink.PUBLISHED_FLINK_VERSIONS:
+        raise InputError(
+            f"The cluster runs Flink {version}, and Beam has job servers for "
+            f"{', '.join(flink.PUBLISHED_FLINK_VERSIONS)}. Name one with --flink_job_server_jar."
+        )
+    # Pipelined exchanges can deadlock where a graph forks and joins again, as every join here does.
+    portable.add_defaults(options, execution_mode_for_batch="BATCH_FORCED")
+
+    with tempfile.TemporaryDirectory(prefix="beam-pipelines-flink-") as name:
+        folder = Path(name)
+        arguments = ["--flink-master", flink.flink_master]
+        if embedded:
+            _configure_embedded(folder, flink.parallelism)
+            arguments += ["--flink-conf-dir", name]
+        server = JobServer(
+            "Flink",
+            "--flink_job_server_jar",
+            flink.flink_job_server_jar,
+            f":runners:flink:{flink.flink_version}:job-server:shadowJar",
+            arguments,
+        )
+        with server.serving(options, folder):
+            yield Engine(workers=flink.parallelism * _KEYS_PER_SLOT, scratch_root=scratch)
+
+
+def _survey(master: str) -> tuple[str, int]:
+    """A cluster's Flink version, as major.minor, and its number of slots."""
+    try:
+        with urllib.request.urlopen(f"{master.rstrip('/')}/overview", timeout=30) as response:
+            overview: dict[str, Any] = json.load(response)
+        version, slots = overview["flink-version"], overview["slots-total"]
+    except (OSError, ValueError, KeyError) as error:
+        raise InputError(
+            f"--flink_master: no Flink cluster answers at {master} ({error}). "
+            "Give the address of its web interface, usually port 8081."
+        ) from error
+    # A session on Kubernetes or YARN has no slots until a job asks for them.
+    return ".".join(version.split(".")[:2]), max(1, slots)
+
+
+def _configure_embedded(folder: Path, slots: int) -> None:
+    settings = {
+        "jobmanager.bind-host": "localhost",
+        "taskmanager.bind-host": "localhost",
+        "rest.bind-address": "localhost",
+        # Flink divides these among all of a graph's operators, and its defaults suit a few.
+        "taskmanager.memory.managed.size": f"{256 * slots}m",
+        "taskmanager.memory.network.min": f"{64 * slots}m",
+        "taskmanager.memory.network.max": f"{64 * slots}m",
+        "taskmanager.network.sort-shuffle.min-buffers": 16,
+    }
+    (folder / "config.yaml").write_text("".join(f"{k}: {v}\n" for k, v in settings.items()))

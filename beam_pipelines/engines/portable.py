@@ -1,0 +1,82 @@
+"""What runners behind a job server share: where Python runs, and where payloads lie."""
+
+import contextlib
+import os
+import sysconfig
+import tempfile
+from collections.abc import Iterator
+from typing import Any
+
+from apache_beam.options.pipeline_options import (
+    DebugOptions,
+    FlinkRunnerOptions,
+    GoogleCloudOptions,
+    PipelineOptions,
+    PortableOptions,
+)
+
+from beam_pipelines.launch.engine import Engine
+from transforms.blocks.errors import InputError
+
+WORKER_COMMAND = "beam-pipelines-worker"
+
+_KEEP_WORKERS_MILLIS = 60_000
+
+
+@contextlib.contextmanager
+def connect(
+    options: PipelineOptions, scratch_location: str | None, input_bytes: int
+) -> Iterator[Engine]:
+    """For a runner that this package knows nothing about, such as someone's own job server."""
+    scratch = scratch_location or options.view_as(GoogleCloudOptions).temp_location
+    yield Engine(workers=given_parallelism(options) or local_cores(), scratch_root=scratch)
+
+
+def local_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def given_parallelism(options: PipelineOptions) -> int | None:
+    parallelism = options.view_as(FlinkRunnerOptions).parallelism
+    return parallelism if parallelism > 0 else None
+
+
+def add_defaults(options: PipelineOptions, **defaults: Any) -> None:
+    """Sets options that only the job server knows, which Beam reads from the unparsed flags."""
+    given = {flag.partition("=")[0] for flag in options._flags}
+    options._flags = [
+        *options._flags,
+        *(f"--{name}={value}" for name, value in defaults.items() if f"--{name}" not in given),
+    ]
+
+
+def place_workers(options: PipelineOptions, embedded: bool) -> None:
+    """Runs Python in this process or, on a cluster, from the same install on each machine.
+
+    Beam's own default for a cluster is a stock container, which lacks this package.
+    """
+    portable = options.view_as(PortableOptions)
+    if not portable.environment_type:
+        portable.environment_type = "LOOPBACK" if embedded else "PROCESS"
+    if portable.environment_type == "PROCESS" and not (
+        portable.environment_config or portable.lookup_environment_option("process_command")
+    ):
+        command = os.path.join(sysconfig.get_path("scripts"), WORKER_COMMAND)
+        portable.add_environment_option(f"process_command={command}")
+    # Otherwise an engine starts Python anew, imports and all, for every stage.
+    portable.environment_cache_millis = portable.environment_cache_millis or _KEEP_WORKERS_MILLIS
+    options.view_as(DebugOptions).add_experiment("disable_logging_submission_environment")
+
+
+def scratch_root(options: PipelineOptions, scratch_location: str | None, embedded: bool) -> str:
+    given = scratch_location or options.view_as(GoogleCloudOptions).temp_location
+    if given:
+        return given if "://" in given else os.path.abspath(given)
+    if embedded and options.view_as(PortableOptions).environment_type in ("LOOPBACK", "PROCESS"):
+        return tempfile.gettempdir()
+    raise InputError(
+        "The workers need a scratch location that all of them reach. "
+        "Give --temp_location: a shared folder, mounted at the same path everywhere, or gs://..."
+    )

@@ -1,0 +1,20 @@
+"""PrismRunner: Beam's own portable runner, on this machine."""
+
+import contextlib
+from collections.abc import Iterator
+
+from apache_beam.options.pipeline_options import PipelineOptions
+
+from beam_pipelines.engines import portable
+from beam_pipelines.launch.engine import Engine
+
+
+@contextlib.contextmanager
+def connect(
+    options: PipelineOptions, scratch_location: str | None, input_bytes: int
+) -> Iterator[Engine]:
+    portable.place_workers(options, embedded=True)
+    yield Engine(
+        workers=portable.given_parallelism(options) or portable.local_cores(),
+        scratch_root=portable.scratch_root(options, scratch_location, embedded=True),
+    )

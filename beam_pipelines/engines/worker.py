@@ -1,0 +1,33 @@
+"""`beam-pipelines-worker`: the Python process that Flink or Spark starts beside each of its own.
+
+It does the part of Beam's container boot program that an installed package needs: it asks the
+engine for the job's options and endpoints, and runs Beam's worker. It installs nothing.
+"""
+
+import argparse
+import os
+
+import grpc
+from apache_beam.portability.api import beam_provision_api_pb2, beam_provision_api_pb2_grpc
+from apache_beam.runners.worker import sdk_worker_main
+from google.protobuf import json_format, text_format
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, allow_abbrev=False)
+    parser.add_argument("--id", required=True)
+    parser.add_argument("--provision_endpoint", required=True)
+    flags, _ = parser.parse_known_args()
+
+    with grpc.insecure_channel(flags.provision_endpoint) as channel:
+        request = beam_provision_api_pb2.GetProvisionInfoRequest()
+        service = beam_provision_api_pb2_grpc.ProvisionServiceStub(channel)
+        info = service.GetProvisionInfo(request, metadata=[("worker_id", flags.id)]).info
+    os.environ.update(
+        WORKER_ID=flags.id,
+        PIPELINE_OPTIONS=json_format.MessageToJson(info.pipeline_options),
+        CONTROL_API_SERVICE_DESCRIPTOR=text_format.MessageToString(info.control_endpoint),
+        LOGGING_API_SERVICE_DESCRIPTOR=text_format.MessageToString(info.logging_endpoint),
+        RUNNER_CAPABILITIES=" ".join(info.runner_capabilities),
+    )
+    sdk_worker_main.main([])
