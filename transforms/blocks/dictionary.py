@@ -1,5 +1,7 @@
 """Giving strings dense ids, exactly, and assigning them to partitions."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from transforms.blocks.arrays import Bytes, Int32s, Int64s, Out, UInt64s
@@ -96,9 +98,11 @@ def partitions_of(strings: Strings, partitions: int) -> Int32s:
     return (stable_hashes(strings) % np.uint64(partitions)).astype(np.int32)
 
 
-def partition_order(strings: Strings, partitions: int) -> tuple[Int32s, Int64s]:
-    """The strings' indices in order of partition, and each partition's offsets in that order."""
-    return group_order(partitions_of(strings, partitions), partitions)
+def rows_by_partition(strings: Strings, partitions: int) -> Iterator[tuple[int, Int32s]]:
+    """For each partition that owns any of the strings, their indices."""
+    order, offsets = group_order(partitions_of(strings, partitions), partitions)
+    for partition in np.flatnonzero(np.diff(offsets)).tolist():
+        yield partition, order[offsets[partition] : offsets[partition + 1]]
 
 
 def _slots_for(strings: int) -> int:

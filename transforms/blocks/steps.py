@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import apache_beam as beam
+from apache_beam.typehints.decorators import IOTypeHints
 from apache_beam.typehints.typehints import AnyTypeConstraint
 
 from transforms.blocks.arrays import size_of
@@ -57,7 +58,18 @@ class _Call(beam.DoFn):
         return self._function(element, *args, **kwargs)
 
 
-class Deal(beam.PTransform):
+class Composite(beam.PTransform):
+    """A composite transform, which may be a dataclass and may take or give any structure.
+
+    Pass several PCollections as a tuple: Beam takes a list for a list of elements.
+    """
+
+    def default_type_hints(self) -> IOTypeHints:
+        # Beam would take the annotations of `expand` for element types, and warn about most.
+        return IOTypeHints.empty()
+
+
+class Deal(Composite):
     """(key, value) -> value, spread over the workers by key. Values must be small or packed.
 
     What one element fans out to stays on one worker until a shuffle; this is that shuffle.

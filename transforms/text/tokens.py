@@ -1,0 +1,90 @@
+"""Blocks of documents as term ids, and how they are made."""
+
+import functools
+import re
+import unicodedata
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from transforms.blocks.arrays import Bytes, Int32s, Int64s, join_offsets, offsets_from, runs_within
+from transforms.blocks.dictionary import MISSING, Dictionary
+from transforms.blocks.documents import BlockKey, DocumentBlock, Piece
+from transforms.blocks.strings import Strings
+from transforms.text.scanner import RULES, scan
+from transforms.text.seams import Rim
+from transforms.text.spans import Spans
+from transforms.text.tokenizer import SplitFunction, Tokenizer
+
+# Text is scanned and interned a stretch at a time, so that its tokens never leave the cache.
+_STRETCH_BYTES = 1 << 19
+
+
+@dataclass(frozen=True, eq=False)
+class TokenBlock:
+    """Document i is the terms `ids[offsets[i]:offsets[i + 1]]`, numbered within this block.
+
+    `key`, `fields` and `piece` are those of its DocumentBlock. A piece has a `rim`, from which
+    the n-grams across its cuts are made.
+    """
+
+    key: BlockKey
+    terms: Strings
+    ids: Int32s
+    offsets: Int64s
+    fields: pa.Table
+    piece: Piece | None = None
+    rim: Rim[str] | None = None
+
+    def __len__(self) -> int:
+        return len(self.offsets) - 1
+
+
+def tokenize(block: DocumentBlock, tokenizer: Tokenizer) -> TokenBlock:
+    terms, rim = Dictionary(), None
+    stop_words = _stop_words(tokenizer)
+    ids, offsets = [np.zeros(0, np.int32)], []
+    for first, stop in runs_within(offsets_from(block.ends - block.starts + 1), _STRETCH_BYTES):
+        spans = _split(block.text, block.starts[first:stop], block.ends[first:stop], tokenizer)
+        if stop_words:
+            spans = spans.where(stop_words.find_spans(*spans[:3]) == MISSING)
+        if block.piece:
+            reach, count = tokenizer.ngrams - 1, len(spans.starts)
+            rim = Rim(
+                spans.strings(slice(reach)), spans.strings(slice(max(0, count - reach), None))
+            )
+        if tokenizer.ngrams > 1:
+            spans = spans.with_ngrams(tokenizer.ngrams)
+        ids.append(terms.add_spans(*spans[:3]))
+        offsets.append(spans.offsets)
+    tokens = np.concatenate(ids), join_offsets(offsets)
+    return TokenBlock(block.key, terms.strings, *tokens, block.fields, block.piece, rim)
+
+
+def _split(text: Bytes, starts: Int64s, ends: Int64s, tokenizer: Tokenizer) -> Spans:
+    if tokenizer.pattern is not None:
+        split = _matches(tokenizer.pattern)
+    elif callable(tokenizer.split):
+        split = tokenizer.split
+    else:
+        return scan(text, starts, ends, RULES[tokenizer.split], tokenizer.lowercase)
+    documents = Strings.from_spans(text, starts, ends).to_list()
+    spans = Spans.of(map(split, map(str.lower, documents) if tokenizer.lowercase else documents))
+    return spans.where(spans.ends > spans.starts)
+
+
+@functools.cache
+def _matches(pattern: str) -> SplitFunction:
+    compiled = re.compile(pattern)
+    if not compiled.groups:
+        return compiled.findall
+    return lambda text: [match[0] for match in compiled.finditer(text)]
+
+
+def _stop_words(tokenizer: Tokenizer) -> Dictionary:
+    """The stop words, normalised as the text is, so that a list with "The" removes "the"."""
+    words = list(tokenizer.stop_words)
+    if tokenizer.split == "unicode" and tokenizer.pattern is None:
+        words = [unicodedata.normalize("NFC", word) for word in words]
+    return Dictionary.of(Strings.of(map(str.lower, words) if tokenizer.lowercase else words))
