@@ -1,0 +1,29 @@
+"""What the launcher needs to know about a runner."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+
+def _nowhere(result: Any) -> str | None:
+    return None
+
+
+@dataclass(frozen=True)
+class Engine:
+    """A runner that is ready to take a job.
+
+    Attributes:
+      workers: How many blocks it works on at once, as far as is known.
+      scratch_root: A folder that all workers reach, in which each run gets a subfolder. None
+        sends payloads through the shuffle.
+      runner: A `PipelineRunner` to use instead of the one that the options name.
+      waits: False when the job runs without its launcher (a template) or not at all (a dry run).
+      locate: From the `PipelineResult` of a submitted job to its link or id.
+    """
+
+    workers: int
+    scratch_root: str | None = None
+    runner: Any = None
+    waits: bool = True
+    locate: Callable[[Any], str | None] = _nowhere

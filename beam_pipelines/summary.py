@@ -1,0 +1,41 @@
+"""What a command prints when its job is done."""
+
+import shlex
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Summary:
+    """A command's own part of the summary.
+
+    Attributes:
+      read: What was read, such as "2,000 documents in 3 files".
+      lines: The headline result.
+      look: Arguments for `show` that are worth trying, quoted for a shell.
+    """
+
+    read: str
+    lines: Sequence[str] = ()
+    look: str = ""
+
+    def framed(self, folder: str, rejected: int = 0) -> str:
+        lines = [f"Read {self.read}."]
+        if rejected:
+            lines.append(f"Set aside {counted(rejected, 'bad record')} in {folder}/_rejected.")
+        lines += [*self.lines, f"Result: {folder}"]
+        show = f"python -m beam_pipelines.show {shlex.quote(folder)} {self.look}"
+        return "\n".join([*lines, f"Look at it: {show.rstrip()}"])
+
+
+def counted(number: int, noun: str) -> str:
+    """1, "file" -> "1 file"; 2000, "file" -> "2,000 files"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def byte_size(size: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):
+        if size < 999.5:
+            return f"{size:.{0 if unit == 'B' or size >= 99.95 else 1}f} {unit}"
+        size /= 1000
+    return f"{size:,.1f} TB"
