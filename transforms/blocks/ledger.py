@@ -4,6 +4,8 @@ Steps report `Entry`s on a side output. Whatever publishes a result first adds u
 calls `Ledger.check`, so a runner that drops or repeats an element fails the job.
 """
 
+import os
+import socket
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -40,6 +42,12 @@ def shuffled(name: str, records: int, size: int) -> list[Any]:
     """Statistics for the manifest: the elements and payload bytes that entered a shuffle."""
     entries = Entry("shuffle_records", name, records), Entry("shuffle_bytes", name, size)
     return [beam.pvalue.TaggedOutput(LEDGER, entry) for entry in entries]
+
+
+def worked() -> Any:
+    """For the manifest: this process has read one more block."""
+    worker = f"{socket.gethostname()}:{os.getpid()}"
+    return beam.pvalue.TaggedOutput(LEDGER, Entry("worked", worker, 1))
 
 
 class Audited(NamedTuple):

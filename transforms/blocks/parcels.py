@@ -21,6 +21,7 @@ from apache_beam.io.filesystems import FileSystems
 
 from transforms.blocks.arrays import size_of
 from transforms.blocks.errors import ConservationError
+from transforms.blocks.ranges import read_range
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -64,11 +65,7 @@ class Parcel(Reference[T]):
     def load(self) -> T:
         data = np.empty(sum(map(_padded, self.lengths)), np.uint8)
         try:
-            with FileSystems.open(
-                self.path, compression_type=CompressionTypes.UNCOMPRESSED
-            ) as file:
-                file.seek(self.offset)
-                read = file.readinto(data.data)
+            read = read_range(self.path, self.offset, data.data)
         except (OSError, BeamIOError) as error:
             raise ConservationError(f"Cannot read the scratch file {self.path}: {error}") from error
         if read != len(data) or xxhash.xxh3_64_intdigest(data.data) != self.checksum:

@@ -1,0 +1,49 @@
+"""Reads one stretch of a file, and no more than that."""
+
+import threading
+from typing import Any
+
+from apache_beam.io.filesystem import CompressionTypes
+from apache_beam.io.filesystems import FileSystems
+
+_per_thread = threading.local()
+
+
+def read_range(path: str, offset: int, target: memoryview) -> int:
+    """Fills `target` with the bytes from `offset` on, and returns how many there were.
+
+    Raises:
+      OSError: The file cannot be read.
+    """
+    if path.startswith("gs://"):
+        return _read_object_range(path, offset, target)
+    with FileSystems.open(path, compression_type=CompressionTypes.UNCOMPRESSED) as file:
+        file.seek(offset)
+        return file.readinto(target)
+
+
+def _read_object_range(path: str, offset: int, target: memoryview) -> int:
+    """One request. Beam's reader would connect anew, ask for the size and read 16 MB ahead."""
+    from google.api_core.exceptions import GoogleAPIError, RequestRangeNotSatisfiable
+
+    if not target:
+        return 0
+    bucket, _, name = path.removeprefix("gs://").partition("/")
+    blob = _storage_client(path).bucket(bucket).blob(name)
+    try:
+        data = blob.download_as_bytes(
+            start=offset, end=offset + len(target) - 1, raw_download=True, checksum=None
+        )
+    except RequestRangeNotSatisfiable:
+        return 0
+    except GoogleAPIError as error:
+        raise OSError(str(error)) from error
+    target[: len(data)] = data
+    return len(data)
+
+
+def _storage_client(path: str) -> Any:
+    if not hasattr(_per_thread, "client"):
+        # Beam's own, so that it has the credentials that the pipeline's options ask for.
+        _per_thread.client = FileSystems.get_filesystem(path)._gcsIO().client
+    return _per_thread.client
