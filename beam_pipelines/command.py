@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     import apache_beam as beam
 
     from transforms.blocks.sizing import Sizing
-    from transforms.io.writing import Claim
+    from transforms.io.writing import Destination
 
 JOB_COMMANDS = ("classify", "train", "cooccur", "wordcount")
 
@@ -33,16 +33,18 @@ class Job:
     Attributes:
       output: The result's folder.
       input_bytes: About how much text there is once decompressed; it sizes the job.
-      build: Adds the steps to the pipeline, ending with the commit of the claim.
-      settings: Whatever decides the result, as JSON data, for the manifest.
+      build: Adds the steps to the pipeline, ending with the commit to the destination.
+      settings: Whatever decides the result, beyond the flags themselves, as JSON data.
       inputs: JSON data that changes when an input does, for --skip_if_complete.
+      reads: The files and models that the job reads, which its output must not replace.
     """
 
     output: str
     input_bytes: int
-    build: Callable[["beam.Pipeline", "Claim", "Sizing"], object]
+    build: Callable[["beam.Pipeline", "Destination", "Sizing"], object]
     settings: Mapping[str, Any] = field(default_factory=dict)
     inputs: Sequence[Any] = ()
+    reads: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ class Engine:
       runner: A `PipelineRunner` to use instead of the one that the options name.
       waits: False when the job runs without its launcher (a template) or not at all (a dry run).
       locate: From the `PipelineResult` of a submitted job to its link or id.
+      is_embedded: Its workers run as this user, so the scratch folder can be closed to others.
     """
 
     workers: int
@@ -27,3 +28,4 @@ class Engine:
     runner: Any = None
     waits: bool = True
     locate: Callable[[Any], str | None] = _nowhere
+    is_embedded: bool = False

@@ -5,7 +5,6 @@ drop elements. In-memory workers use no sockets, and kernels release the GIL.
 """
 
 import contextlib
-import os
 import threading
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -15,6 +14,7 @@ from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions
 from apache_beam.runners.portability.fn_api_runner.fn_runner import FnApiRunner
 from apache_beam.runners.portability.fn_api_runner.worker_handlers import EmbeddedWorkerHandler
 
+from beam_pipelines.engines.portable import local_cores
 from beam_pipelines.launch.patching import patched
 from transforms.blocks import progress
 from transforms.blocks.errors import InputError
@@ -27,7 +27,7 @@ def available_workers(options: PipelineOptions) -> int:
         raise InputError(f"--direct_num_workers must be at least 0, not {asked}.")
     if asked and any(flag.startswith("--direct_num_workers") for flag in options._flags):
         return asked
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return local_cores()
 
 
 def run(pipeline: beam.Pipeline, workers: int, on_stage: Callable[[str], None]) -> None:

@@ -24,7 +24,7 @@ def capturing(verbose: bool) -> Iterator[None]:
     level = root.level
     root.addHandler(printer)
     root.setLevel(logging.INFO if verbose else logging.WARNING)
-    logging.getLogger("beam_pipelines").setLevel(logging.INFO)
+    logging.getLogger("beam_pipelines").setLevel(logging.DEBUG if verbose else logging.INFO)
     logging.captureWarnings(True)
     try:
         yield

@@ -91,7 +91,9 @@ class Progress:
         from rich.live import Live
 
         console = Console(stderr=True)
-        with Live(console=console, auto_refresh=False, transient=True, redirect_stdout=False) as live:
+        with Live(
+            console=console, auto_refresh=False, transient=True, redirect_stdout=False
+        ) as live:
             while not self._over.wait(_REDRAW_SECONDS):
                 live.update(_bar(self.snapshot()), refresh=True)
 
