@@ -4,13 +4,14 @@ Nothing here imports Beam, and a command's module must not either until `plan` i
 """
 
 import importlib
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from beam_pipelines.flags import Flags, Group, parse
-from beam_pipelines.launch import logs, process
+from beam_pipelines.launch import lean_imports, logs, process
 from beam_pipelines.launch.failures import explain
 from beam_pipelines.shared_flags import RUNNER
 from beam_pipelines.summary import Summary
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
     from transforms.io.writing import Destination
 
 JOB_COMMANDS = ("classify", "train", "cooccur", "wordcount")
+
+# In a JSON list a slash may be escaped.
+_URL = re.compile(r":\\?/")
 
 
 @dataclass(frozen=True)
@@ -67,7 +71,7 @@ class Command:
     def parse(self, arguments: Sequence[str]) -> Flags:
         return parse((*self.groups, RUNNER), arguments)
 
-    def run(self, arguments: Sequence[str]) -> int:
+    def run(self, arguments: Sequence[str], owns_process: bool = False) -> int:
         """Runs the command in this process, and returns its exit status."""
         if wants_help(arguments):
             print(help_text(self.name, self.purpose, self.examples, (*self.groups, RUNNER)))
@@ -78,6 +82,8 @@ class Command:
             return _report(error)
         with logs.capturing(getattr(flags, "verbose", False)):
             try:
+                if owns_process and flags.is_local and not _URL.search(" ".join(arguments)):
+                    lean_imports.import_beam_for_local_files()
                 from beam_pipelines.launch.launcher import launch
 
                 launch(self, flags)
@@ -88,7 +94,7 @@ class Command:
     def main(self) -> NoReturn:
         """Runs the command as the whole of this process."""
         process.prepare()
-        process.leave(self.run(sys.argv[1:]))
+        process.leave(self.run(sys.argv[1:], owns_process=True))
 
 
 def load(name: str) -> Command:

@@ -107,8 +107,17 @@ class Flags:
         return replace(self, values={**self.values, **values})
 
     @property
+    def runner_name(self) -> str:
+        """As Beam reads it: "FlinkRunner", "flinkrunner" and "flink" all give "flink"."""
+        return self.runner.rpartition(".")[2].lower().removesuffix("runner")
+
+    @property
+    def is_local(self) -> bool:
+        return self.runner_name in ("direct", "switchingdirect", "fnapi")
+
+    @property
     def on_dataflow(self) -> bool:
-        return "dataflow" in self.runner.lower()
+        return "dataflow" in self.runner_name
 
     def check_required(self) -> None:
         for flag in self.declared.values():

@@ -13,7 +13,7 @@ from beam_pipelines.command import Command, Job
 from beam_pipelines.flags import Flags
 from beam_pipelines.launch import compiling, local, process
 from beam_pipelines.launch.engine import Engine
-from beam_pipelines.launch.options import beam_options, is_local
+from beam_pipelines.launch.options import beam_options
 from beam_pipelines.launch.progress import Progress
 from beam_pipelines.shared_flags import RUNNER, TUNING, sizing_from
 from transforms.blocks.sizing import Sizing
@@ -33,7 +33,7 @@ def launch(command: Command, flags: Flags) -> None:
     flags.check_required()
     with compiling.announced():
         job = command.plan(flags)
-        if not is_local(flags.runner) and options.view_as(TestOptions).dry_run:
+        if not flags.is_local and options.view_as(TestOptions).dry_run:
             _translate(job, flags, options)
             print("Dry run: the job was translated, and nothing was submitted.")
             return
@@ -57,7 +57,7 @@ def _result(job: Job, flags: Flags, options: PipelineOptions, identity: str) -> 
         return manifest
     destination = writing.claim_output(job.output, flags.overwrite, job.reads, identity)
     try:
-        if is_local(flags.runner):
+        if flags.is_local:
             _run_here(job, flags, options, destination)
         elif not _run_on_engine(job, flags, options, destination):
             writing.release(destination)

@@ -11,7 +11,6 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from beam_pipelines.flags import Flags, did_you_mean
 from transforms.blocks.errors import InputError
 
-_LOCAL_RUNNERS = ("direct", "switchingdirect", "fnapi")
 _OTHER_RUNNERS = ("flink", "spark", "dataflow", "prism", "portable")
 _RUNNER_NAMES = [f"{name.title()}Runner" for name in ("direct", *_OTHER_RUNNERS)]
 
@@ -38,25 +37,17 @@ _JOB_SERVER_OPTIONS = frozenset(
 )
 
 
-def is_local(runner: str) -> bool:
-    return _short_name(runner) in _LOCAL_RUNNERS
-
-
 def beam_options(flags: Flags) -> PipelineOptions:
     """The options in what the command's own flags left over."""
-    known_runner = _short_name(flags.runner) in _LOCAL_RUNNERS + _OTHER_RUNNERS
+    known_runner = flags.is_local or flags.runner_name in _OTHER_RUNNERS
     if not known_runner and "." not in flags.runner:
         raise InputError(
             f"--runner must be one of {', '.join(_RUNNER_NAMES)}, not {flags.runner!r}."
         )
     if flags.rest:
         _check(flags)
-    runner = "FnApiRunner" if is_local(flags.runner) else flags.runner
+    runner = "FnApiRunner" if flags.is_local else flags.runner
     return PipelineOptions([*flags.rest, f"--runner={runner}"])
-
-
-def _short_name(runner: str) -> str:
-    return runner.lower().removesuffix("runner")
 
 
 class _Parser(pipeline_options._BeamArgumentParser):
@@ -77,7 +68,7 @@ def _check(flags: Flags) -> None:
         # A job server may have options that are not listed here; only near misses are refused.
         near = difflib.get_close_matches(name, [*flags.declared, *others], cutoff=0.8)
         abbreviated = any(own.startswith(name) for own in flags.declared)
-        if is_local(flags.runner) or near or abbreviated:
+        if flags.is_local or near or abbreviated:
             raise InputError(f"Unknown flag --{name}.{_suggestion(name, flags.declared, others)}")
 
 
