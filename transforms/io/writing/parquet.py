@@ -1,0 +1,65 @@
+"""Writing tables as Parquet."""
+
+import itertools
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+
+@dataclass(frozen=True)
+class ParquetTuning:
+    """How a part is encoded. A column that comes dictionary-encoded is stored that way.
+
+    Attributes:
+      row_group_rows: Each table starts a row group, and a longer one is cut.
+      statistics: The columns whose smallest and largest value each row group records.
+      dictionary: Further columns to store with a dictionary.
+      encodings: Parquet encodings of other columns, such as `DELTA_BINARY_PACKED`.
+      compression: One codec, or a codec for each column.
+      page_checksums: Lets a reader of only some row groups detect damage.
+    """
+
+    row_group_rows: int = 1 << 20
+    statistics: tuple[str, ...] = ()
+    dictionary: tuple[str, ...] = ()
+    encodings: Mapping[str, str] = field(default_factory=dict)
+    compression: str | Mapping[str, str] = "snappy"
+    page_checksums: bool = False
+
+
+def write_parquet(
+    sink: Any, tables: Iterable[pa.Table], schema: pa.Schema, tuning: ParquetTuning
+) -> None:
+    tables = iter(tables)
+    first = next(tables, None)
+    encoded = [f for f in (first.schema if first else ()) if pa.types.is_dictionary(f.type)]
+    for column in encoded:
+        index = schema.get_field_index(column.name)
+        schema = schema.set(index, schema.field(index).with_type(column.type))
+    compression = tuning.compression
+    with pq.ParquetWriter(
+        sink,
+        schema,
+        # Without Arrow's own schema in the file, a dictionary column reads back as plain values.
+        store_schema=False,
+        use_dictionary=[*tuning.dictionary, *(column.name for column in encoded)],
+        column_encoding=dict(tuning.encodings) or None,
+        write_statistics=list(tuning.statistics),
+        compression=compression if isinstance(compression, str) else dict(compression),
+        write_page_checksum=tuning.page_checksums,
+        dictionary_pagesize_limit=1 << 30,
+        write_batch_size=1 << 14,
+    ) as writer:
+        for table in itertools.chain([first], tables) if first else ():
+            writer.write_table(_conformed(table, schema), tuning.row_group_rows)
+
+
+def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
+    columns = [
+        table[f.name] if table[f.name].type == f.type else table[f.name].cast(f.type)
+        for f in schema
+    ]
+    return pa.Table.from_arrays(columns, schema=schema)
