@@ -14,6 +14,7 @@ from beam_pipelines.launch import lean_imports
 def prepare() -> None:
     """Call before importing NumPy or Beam."""
     gc.disable()
+    # A scheduler's request to stop gets the same clean-up as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     # Each worker has a core already, and OpenBLAS's idle threads spin from the moment they start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")

@@ -9,6 +9,7 @@ from beam_pipelines.shared_flags import TUNING, output_group
 from beam_pipelines.summary import Summary, counted
 from transforms.blocks.errors import ConservationError, InputError
 
+DAWDLE_STEPS = 6000
 FAULTS = {
     "input": InputError("a.tsv, line 3: no label."),
     "conservation": ConservationError("The runner lost data."),
@@ -42,9 +43,9 @@ def plan(flags):
             if fault and row == rows - 1:
                 time.sleep(0.2 if dawdle else 0)
                 raise FAULTS[fault]
-            for _ in range(6000 if dawdle else 0):
+            for _ in range(DAWDLE_STEPS if dawdle else 0):
                 Path(dawdle).touch()
-                progress.advance(100)
+                progress.advance(1)
                 time.sleep(0.01)
             table = pa.table({"row": [row]})
             return announce(write_part(destination, (row,), [table], schema, "parquet"))
