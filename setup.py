@@ -24,6 +24,7 @@ setup(
         "apache-beam>=2.77,<2.80",
         "google-auth-httplib2",
         "google-cloud-storage",
+        "isal>=1.6",
         "jinja2>=3.1",
         "numba>=0.61",
         "numpy>=2",

@@ -1,0 +1,198 @@
+"""Parsing JSON Lines: with Arrow while a chunk's keys and types are uniform, else line by line."""
+
+import contextlib
+import functools
+import json
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from transforms.blocks.arrays import Bytes
+from transforms.blocks.errors import InputError
+from transforms.io.reading.cells import (
+    BadRecord,
+    Cells,
+    Spans,
+    as_json,
+    as_strings,
+    check_encoding,
+    is_valid,
+)
+from transforms.io.reading.columns import Columns, choose_columns, label_names, plain_name
+from transforms.io.reading.options import ReadOptions
+from transforms.io.reading.scanning import scan_lines
+
+_SAMPLE_RECORDS = 200
+_ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
+_NOT_AN_OBJECT = "it is not a JSON object; JSON Lines has one whole {...} on each line"
+_plain_key = functools.lru_cache(maxsize=1024)(plain_name)
+
+
+def choose_keys(head: bytes, newline: int, options: ReadOptions, path: str) -> Columns:
+    """The columns of a file are the keys of its first records."""
+    keys: dict[str, str] = {}
+    for record in _objects(head.split(bytes([newline]), 10_000)[:10_000]):
+        spellings = {_plain_key(key) for key in keys.values()} if record.keys() - keys else set()
+        keys |= {k: k for k in record if k not in keys and _plain_key(k) not in spellings}
+    names = list(keys)
+    if not names:
+        # The first record is damaged or very long; the parser will say which keys it lacks.
+        named = (options.id_column, options.item_column, *options.text_columns, *options.kept)
+        names = list(dict.fromkeys(["text", "id", *filter(None, named)]))
+        names = list({plain_name(name): name for name in names}.values())
+    if not set(map(plain_name, label_names(options))) & set(map(plain_name, names)):
+        if keys and options.purpose.value == "training" and len(head) < 1 << 20:
+            return choose_columns(names, options, path)
+        names.append(label_names(options)[0])
+    try:
+        return choose_columns(names, options, path)
+    except InputError:
+        if keys:
+            return choose_columns(list(keys), options, path)
+        raise
+
+
+def parse(data: Bytes, newline: int, columns: Columns, options: ReadOptions) -> Cells:
+    lines = Spans(data, *scan_lines(data, newline, 1))
+    bad: list[BadRecord] = []
+    lines = lines.take(check_encoding(lines, options, bad))
+    spellings = {i: {plain_name(columns.names[i])} for i in columns.used}
+    if columns.label is not None:
+        spellings[columns.label] |= set(map(plain_name, label_names(options)))
+    if not bad and len(lines.starts) and (parsed := _parse_uniform(lines, columns, spellings)):
+        return Cells(lines.starts, parsed)
+    return _parse_each(lines, columns, spellings, options, bad)
+
+
+def _objects(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
+    for line in lines:
+        with contextlib.suppress(ValueError, RecursionError):
+            if isinstance(record := json.loads(line.decode("utf-8-sig", "replace")), dict):
+                yield record
+
+
+def _parse_uniform(
+    lines: Spans, columns: Columns, spellings: dict[int, set[str]]
+) -> dict[int, pa.Array] | None:
+    """None unless the result is sure to be that of `_parse_each`."""
+    import pyarrow.json
+
+    is_object = (lines.data[lines.starts] == ord("{")) & (lines.data[lines.ends - 1] == ord("}"))
+    if not is_object.all():
+        return None
+    step = max(1, len(lines.starts) // _SAMPLE_RECORDS)
+    sample = list(_objects(map(lines.at, range(0, len(lines.starts), step))))
+    names = {i: columns.names[i] for i in columns.used}
+    types = {
+        i: _type_of([r.get(name) for r in sample], i == columns.label) for i, name in names.items()
+    }
+    schema = pa.schema([(names[i], types[i]) for i in names])
+    try:
+        table = pyarrow.json.read_json(
+            pa.BufferReader(pa.py_buffer(lines.data)),
+            pyarrow.json.ReadOptions(use_threads=False, block_size=len(lines.data) + 1),
+            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
+        )
+    except pa.ArrowException:
+        return None
+    if len(table) != len(lines.starts) or not is_valid(table):
+        return None
+    for i, name in names.items():
+        column = table[name]
+        if types[i] == pa.float64() and (pc.max(pc.abs(column)).as_py() or 0) >= 2**53:
+            return None
+        if column.null_count:
+            empty = lines.take(column.is_null().to_numpy()).to_arrow()
+            if not _truly_null(empty, name, spellings[i], required=i in columns.texts):
+                return None
+    return {i: as_strings(table[name], keep_lists=i == columns.label) for i, name in names.items()}
+
+
+def _type_of(values: list[Any], lists: bool) -> pa.DataType:
+    kinds = set(map(type, values))
+    if lists and list in kinds:
+        items = [item for value in values if isinstance(value, list) for item in value]
+        return pa.list_(_type_of(items, lists=False))
+    return next((_ARROW_TYPES[k] for k in (str, float, int, bool) if k in kinds), pa.string())
+
+
+def _truly_null(lines: pa.Array, name: str, spellings: set[str], required: bool) -> bool:
+    """Whether lines in which Arrow found no `name` do not have it under another spelling."""
+    if not name.isascii():
+        return False
+    keys = "|".join(r"\s+".join(map(re.escape, spelling.split())) for spelling in spellings)
+    elsewhere = pc.match_substring_regex(lines, rf'(?i)"\s*({keys})\s*"\s*:\s*[^n\s]')
+    as_null = pc.match_substring_regex(lines, rf'"{re.escape(name)}"\s*:\s*null')
+    return not pc.any(elsewhere).as_py() and (not required or pc.all(as_null).as_py())
+
+
+def _parse_each(
+    lines: Spans,
+    columns: Columns,
+    spellings: dict[int, set[str]],
+    options: ReadOptions,
+    bad: list[BadRecord],
+) -> Cells:
+    places, rows = [], []
+    allowed = len(bad) + options.max_bad_records
+    for row, place in enumerate(lines.starts.tolist()):
+        try:
+            rows.append(_values(json.loads(lines.at(row).decode()), columns, spellings, options))
+            places.append(place)
+            continue
+        except json.JSONDecodeError as error:
+            cause = f"{_NOT_AN_OBJECT} ({error.msg}: character {error.pos + 1})"
+        except RecursionError:
+            cause = "its JSON is nested too deeply"
+        except UnicodeEncodeError:
+            cause = "it has half of a surrogate pair (\\ud800 to \\udfff), which is no character"
+        except ValueError as error:
+            cause = str(error)
+        bad.append(BadRecord.of(place, cause, lines.at(row)))
+        if len(bad) > allowed:
+            break
+    parsed = {
+        i: pa.array(
+            [row[i] for row in rows], pa.list_(pa.string()) if i == columns.label else pa.string()
+        )
+        for i in columns.used
+    }
+    return Cells(np.array(places, np.int64), parsed, bad)
+
+
+def _values(
+    record: Any, columns: Columns, spellings: dict[int, set[str]], options: ReadOptions
+) -> dict[int, Any]:
+    if not isinstance(record, dict):
+        raise ValueError(_NOT_AN_OBJECT)
+    values: dict[int, Any] = {}
+    lacking = 0
+    for i, names in spellings.items():
+        value = record.get(columns.names[i])
+        if value is None:
+            found = [value for key, value in record.items() if _plain_key(key) in names]
+            lacking += not found and i in columns.texts
+            value = next((value for value in found if value is not None), None)
+        if i != columns.label:
+            values[i] = _string(value)
+        elif isinstance(value, list):
+            values[i] = [_string(item) for item in value]
+        else:
+            label = _string(value) or ""
+            values[i] = label.split(options.label_separator) if options.label_separator else [label]
+    if lacking == len(set(columns.texts)):
+        raise ValueError(f"it has no key {columns.names[columns.texts[0]]!r}")
+    return values
+
+
+def _string(value: Any) -> str | None:
+    if isinstance(value, float):
+        return as_strings(pa.array([value]))[0].as_py()
+    string = value if isinstance(value, str) else as_json(value)
+    if string and not string.isascii():
+        string.encode()
+    return string

@@ -1,0 +1,203 @@
+"""Settling how a file is laid out, from its name, its first bytes and the flags."""
+
+import codecs
+import enum
+from dataclasses import dataclass, replace
+
+from transforms.blocks.errors import InputError
+from transforms.io.reading import headers, json_lines, limits
+from transforms.io.reading.columns import Columns, choose_columns, text_names
+from transforms.io.reading.files import InputFile
+from transforms.io.reading.options import Purpose, ReadOptions
+from transforms.io.reading.streams import open_decompressed, open_text, pieces_of
+
+_FORMAT_OF = {
+    ".tsv": "tsv",
+    ".csv": "csv",
+    ".jsonl": "jsonl",
+    ".ndjson": "jsonl",
+    ".json": "jsonl",
+    ".parquet": "parquet",
+}
+_NOT_TEXT = {
+    b"PK\x03\x04": "a zip archive or an Office file. Unpack it, or save it as CSV",
+    b"\xd0\xcf\x11\xe0": "an Office file. Save it as CSV",
+    b"PAR1\x15": "a Parquet file. Give --input_format parquet",
+    b"\x1f\x8b\x08": "compressed with gzip. Give it a name that ends in .gz",
+    b"%PDF-": "a PDF file. Save its text",
+}
+_LF, _CR = b"\n\r"
+_TSV_COLUMNS = ("id", "labels", "text")
+_USUAL_HEAD_BYTES = 1 << 16
+
+
+class Kind(enum.Enum):
+    LINES = enum.auto()
+    """A record a line, with tabs between its cells if it has several, and no quoting."""
+    CSV = enum.auto()
+    JSON = enum.auto()
+    PARQUET = enum.auto()
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`start` is the offset of the first record, which has `lines_above` it."""
+
+    kind: Kind
+    columns: Columns
+    label_separator: str | None = None
+    newline: int = _LF
+    delimiter: str = "\t"
+    header: bytes = b""
+    start: int = 0
+    lines_above: int = 0
+
+
+def format_of(file: InputFile, options: ReadOptions) -> str:
+    named = _FORMAT_OF.get(file.extension)
+    if options.purpose is Purpose.BASKET_LINES:
+        if (options.input_format or named or "txt") != "txt":
+            raise InputError(
+                f"{file.path} is a table. Name its --id_column and --item_column or, if it has "
+                "one basket a line, give --input_format txt."
+            )
+        return "txt"
+    if options.purpose in (Purpose.TRAINING, Purpose.BASKET_ROWS):
+        # Plain lines have no second column, so that format can only be meant for another input.
+        return (options.input_format != "txt" and options.input_format) or named or "tsv"
+    has_columns = options.columns or (options.text_columns and options.purpose is Purpose.TEXT)
+    return options.input_format or named or ("tsv" if has_columns else "txt")
+
+
+def settle(file: InputFile, options: ReadOptions) -> Layout:
+    """Raises InputError where the layout is ambiguous or lacks what the job needs."""
+    format = format_of(file, options)
+    if format == "parquet":
+        from transforms.io.reading import parquet
+
+        columns = choose_columns(parquet.column_names(file), options, file.path)
+        return Layout(Kind.PARQUET, columns, options.label_separator)
+    head = _head(file, options, limits.HEAD_BYTES if format == "jsonl" else _USUAL_HEAD_BYTES)
+    newline = _CR if _CR in head and _LF not in head else _LF
+    lines = Layout(Kind.LINES, Columns(("text",), (0,)), options.label_separator, newline)
+    if not head.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n,;" if format == "csv" else None):
+        if len(head) < _USUAL_HEAD_BYTES:
+            return replace(lines, start=len(head))
+    if format == "txt":
+        _check_plain_lines(file, head, newline, options)
+        return lines
+    if format == "jsonl":
+        columns = json_lines.choose_keys(head, newline, options, file.path)
+        return replace(lines, kind=Kind.JSON, columns=columns)
+    settle_table = _settle_tsv if format == "tsv" else _settle_csv
+    return settle_table(file, head, lines, options)
+
+
+def _head(file: InputFile, options: ReadOptions, size: int) -> bytes:
+    if not options.is_utf8:
+        with open_decompressed(file) as stream:
+            if stream.read(3) == codecs.BOM_UTF8:
+                raise InputError(
+                    f"{file.path} is marked as UTF-8, but --encoding is {options.encoding}."
+                )
+    with open_text(file, options) as stream:
+        head = b"".join(pieces_of(stream, size))
+        if len(head) == size and head.count(_LF) < 2:
+            head += b"".join(pieces_of(stream, limits.HEAD_BYTES - size))
+    for mark, advice in _NOT_TEXT.items():
+        if head.startswith(mark):
+            raise InputError(f"{file.path} is {advice}.")
+    if head[257:263] in (b"ustar\0", b"ustar "):
+        raise InputError(f"{file.path} is a tar archive. Unpack it.")
+    # Without a mark, UTF-16 can pass for UTF-8 in which every other character is NUL.
+    halves = head[:4096:2], head[1:4096:2]
+    unmarked = [len(half) > 7 and half.count(0) > 0.6 * len(half) for half in halves]
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or sum(unmarked) == 1:
+        order = "" if head[0] >= 0xFE else "-be" if unmarked[0] else "-le"
+        raise InputError(f"{file.path} looks like UTF-16. If it is, give --encoding utf-16{order}.")
+    return head
+
+
+def _check_plain_lines(file: InputFile, head: bytes, newline: int, options: ReadOptions) -> None:
+    if options.kept:
+        choose_columns(("text",), replace(options, text_columns=(), id_column=None), file.path)
+    if options.purpose is Purpose.CLASSIFYING and not options.input_format:
+        lines = [line for line in head.split(bytes([newline])) if line.strip()]
+        if len(head) >= _USUAL_HEAD_BYTES:
+            lines = lines[:-1] or lines
+        if lines and all(b"\t" in line for line in lines):
+            raise InputError(
+                f"The lines of {file.path} all hold tabs. Give --input_format tsv if they are "
+                "id, labels and text, or --input_format txt if each is one document."
+            )
+
+
+def _settle_tsv(file: InputFile, head: bytes, lines: Layout, options: ReadOptions) -> Layout:
+    header = headers.find_header(head, lines.newline, "\t", options, optional=True)
+    if header and headers.names_one_column(header, options):
+        header = _confirmed(header, file, options)
+    if header is None and not options.columns and b"\t" not in head:
+        header = headers.find_header(head, lines.newline, ",;", options, optional=True)
+    if header:
+        return _with_header(file, head, header, lines, options)
+    flagged = options.text_columns or options.purpose is Purpose.BASKET_ROWS
+    try:
+        columns = choose_columns(options.columns or _TSV_COLUMNS, options, file.path)
+    except InputError:
+        if options.columns or not flagged:
+            raise
+        raise _no_header(file, head, lines.newline, "\t", options) from None
+    return replace(lines, columns=columns, label_separator=options.label_separator or ",")
+
+
+def _confirmed(header: headers.Row, file: InputFile, options: ReadOptions) -> headers.Row | None:
+    """A row with one known name may as well be a record whose text is that very word."""
+    if options.columns:
+        return header if len(options.columns) == 1 and header.start <= 3 else None
+    flagged = options.text_columns or options.item_column
+    if flagged or len(header.cells) != 3 or header.cells[2].strip().casefold() != "text":
+        return header
+    if header.start > 3:
+        return None
+    raise InputError(
+        f"The first line of {file.path} may be a header or a record. Give --text_column text if "
+        "it is a header, or --columns id,labels,text if it is a record."
+    )
+
+
+def _settle_csv(file: InputFile, head: bytes, lines: Layout, options: ReadOptions) -> Layout:
+    optional = bool(options.columns)
+    header = headers.find_header(head, lines.newline, headers.DELIMITERS, options, optional)
+    if header and optional and headers.names_one_column(header, options):
+        header = _confirmed(header, file, options)
+    if header:
+        return _with_header(file, head, header, lines, options)
+    if not options.columns:
+        raise _no_header(file, head, lines.newline, headers.DELIMITERS, options)
+    delimiter = headers.delimiter_for(head, lines.newline, len(options.columns))
+    columns = choose_columns(options.columns, options, file.path)
+    return replace(lines, kind=Kind.CSV, columns=columns, delimiter=delimiter)
+
+
+def _no_header(
+    file: InputFile, head: bytes, newline: int, delimiters: str, options: ReadOptions
+) -> InputError:
+    flag = "--item_column" if options.purpose is Purpose.BASKET_ROWS else "--text_column"
+    row = headers.first_row(head, newline, delimiters)
+    return headers.no_header(file.path, row, text_names(options)[0], flag)
+
+
+def _with_header(
+    file: InputFile, head: bytes, header: headers.Row, lines: Layout, options: ReadOptions
+) -> Layout:
+    in_tsv = format_of(file, options) == "tsv"
+    return replace(
+        lines,
+        kind=Kind.CSV,
+        columns=choose_columns(header.cells, options, file.path),
+        label_separator=options.label_separator or ("," if in_tsv else None),
+        delimiter=header.delimiter,
+        header=head[header.start : header.end].rstrip(b"\r\n"),
+        start=header.end,
+        lines_above=head.count(lines.newline, 0, header.end),
+    )

@@ -1,0 +1,17 @@
+"""The limits of reading. docs/limits.md states them."""
+
+from transforms.blocks.sizing import MIB
+
+MAX_RECORD_BYTES = 128 * MIB
+"""The longest record that is held whole, and the longest stretch without white space."""
+
+WHOLE_LINE_BYTES = 1 * MIB
+"""However small the blocks, a line up to this long is checked as a whole before it is cut."""
+
+HEAD_BYTES = 1 * MIB
+"""How far into a file its header, or the keys of its JSON objects, are looked for."""
+
+MAX_TITLE_ROWS = 50
+
+MAX_REJECTED_BYTES = 1 * MIB
+"""How much of a bad record is kept."""

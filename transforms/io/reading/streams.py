@@ -1,0 +1,158 @@
+"""Opening a file as a stream of UTF-8 bytes."""
+
+import bz2
+import codecs
+import contextlib
+import io
+import lzma
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import pyarrow as pa
+from apache_beam.io.filesystem import BeamIOError, CompressionTypes
+from apache_beam.io.filesystems import FileSystems
+from isal import igzip, isal_zlib
+
+from transforms.blocks.errors import InputError
+from transforms.blocks.ranges import read_range
+from transforms.blocks.sizing import MIB
+from transforms.io.reading.files import InputFile
+from transforms.io.reading.options import ReadOptions
+
+_DECOMPRESSORS: dict[str, Any] = {
+    ".gz": igzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    # Unlike the zstandard package, Arrow notices a file that was cut short.
+    ".zst": lambda file: pa.CompressedInputStream(_LeftOpen(file), "zstd"),
+}
+_READ_ERRORS = (OSError, EOFError, BeamIOError, lzma.LZMAError, isal_zlib.error)
+
+# Undecodable bytes become invalid UTF-8, so they spoil their own record and no other.
+_SPOIL = "transforms.io.reading.spoil"
+codecs.register_error(_SPOIL, lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+
+
+@contextlib.contextmanager
+def open_raw(file: InputFile, read_ahead: int = 1 << 16) -> Iterator[BinaryIO]:
+    """The bytes as stored. A failure to read them, within the `with`, names the file."""
+    try:
+        with (
+            io.BufferedReader(_RemoteFile(file), read_ahead)
+            if file.is_remote
+            else FileSystems.open(file.path, compression_type=CompressionTypes.UNCOMPRESSED)
+        ) as raw:
+            if raw.seek(0, io.SEEK_END) != file.size:
+                raise changed(file)
+            raw.seek(0)
+            yield raw
+    except _READ_ERRORS as error:
+        raise InputError(f"Cannot read {file.path}: {error}") from error
+
+
+def changed(file: InputFile) -> InputError:
+    return InputError(f"{file.path} changed while the job was running.")
+
+
+@contextlib.contextmanager
+def open_decompressed(file: InputFile) -> Iterator[BinaryIO]:
+    with open_raw(file, read_ahead=min(file.size + 1, 8 * MIB)) as raw:
+        if file.compression and file.size:
+            with _DECOMPRESSORS[file.compression](raw) as stream:
+                yield stream
+        else:
+            yield raw
+
+
+@contextlib.contextmanager
+def open_text(file: InputFile, options: ReadOptions) -> Iterator[BinaryIO]:
+    """The file decompressed and recoded as UTF-8, which is not validated yet."""
+    with open_decompressed(file) as stream:
+        if options.is_utf8:
+            yield stream
+            return
+        try:
+            yield io.BufferedReader(_Recoded(stream, options.encoding))
+        except UnicodeError as error:
+            raise InputError(f"{file.path} is not in {options.encoding}: {error}.") from error
+
+
+def is_seekable(file: InputFile, options: ReadOptions) -> bool:
+    """Whether the offsets of `open_text` are those of the stored bytes."""
+    return options.is_utf8 and not file.compression
+
+
+def read_into(stream: Any, target: memoryview) -> int:
+    """Fills `target`, unless the stream ends first."""
+    filled = 0
+    # Decompressors allocate as much as they are asked for, so ask for little at a time.
+    step = len(target) if isinstance(stream, io.BufferedReader) else MIB
+    while filled < len(target) and (count := stream.readinto(target[filled : filled + step])):
+        filled += count
+    return filled
+
+
+def pieces_of(stream: BinaryIO, length: int) -> Iterator[bytes]:
+    """The next `length` bytes or all that remain, in pieces that start small."""
+    size = 1 << 14
+    while length > 0 and (piece := stream.read(min(size, length))):
+        yield piece
+        length -= len(piece)
+        size = min(2 * size, MIB)
+
+
+class _RemoteFile(io.RawIOBase):
+    """Makes one request for each read, of just the bytes asked for."""
+
+    def __init__(self, file: InputFile) -> None:
+        self._file = file
+        self._at = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        self._at = offset + (0, self._at, self._file.size)[whence]
+        return self._at
+
+    def readinto(self, target: Any) -> int:
+        wanted = memoryview(target)[: max(0, self._file.size - self._at)]
+        if wanted and read_range(self._file.path, self._at, wanted) != len(wanted):
+            raise changed(self._file)
+        self._at += len(wanted)
+        return len(wanted)
+
+
+class _Recoded(io.RawIOBase):
+    def __init__(self, stream: BinaryIO, encoding: str) -> None:
+        self._stream = stream
+        self._decoder = codecs.getincrementaldecoder(encoding)(_SPOIL)
+        self._ready = io.BytesIO()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, target: Any) -> int:
+        while not (count := self._ready.readinto(target)):
+            stored = self._stream.read(1 << 18)
+            text = self._decoder.decode(stored, final=not stored)
+            if not stored and not text:
+                break
+            self._ready = io.BytesIO(text.encode(errors="surrogatepass"))
+        return count
+
+
+class _LeftOpen(io.RawIOBase):
+    """Arrow closes what it reads from; this leaves that to the file's owner."""
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+
+    def readable(self) -> bool:
+        return True
+
+    def read(self, size: int = -1) -> bytes:
+        return self._stream.read(size)
