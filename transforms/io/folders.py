@@ -100,6 +100,15 @@ def move(moves: Sequence[tuple[str, str]]) -> None:
         os.replace(source, target)
 
 
+def keep_aside(pairs: Sequence[tuple[str, str]]) -> None:
+    """Puts each source's content at its target the cheapest way; the source may stay or go."""
+    if pairs and not is_local(pairs[0][0]):
+        with _remote() as beam_files:
+            beam_files.copy(*map(list, zip(*pairs, strict=True)))
+    else:
+        move(pairs)
+
+
 def delete(paths: Sequence[str]) -> None:
     """Deletes those of the files that exist."""
     if paths and not is_local(paths[0]):
@@ -115,7 +124,7 @@ def delete_tree(folder: str) -> None:
     if is_local(folder):
         shutil.rmtree(folder, ignore_errors=True)
     else:
-        delete([join(folder, name) for name in sizes(folder)])
+        delete([f"{folder}/"])  # In batches, where a list of files would go one by one.
 
 
 def delete_if_empty(folder: str) -> None:
@@ -131,10 +140,11 @@ def _leads_on(entry: os.DirEntry[str]) -> bool:
 
 @contextlib.contextmanager
 def _remote() -> Iterator[Any]:
-    # Beam's own failure type is an OSError already; an unknown scheme is a ValueError.
     from apache_beam.io.filesystems import FileSystems
 
     try:
         yield FileSystems
-    except ValueError as error:
+    except OSError:
+        raise
+    except Exception as error:  # Each store's client has failure types of its own.
         raise OSError(str(error)) from error

@@ -3,6 +3,7 @@
 import dataclasses
 import datetime
 import json
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -204,11 +205,17 @@ def _empty_part(destination: Destination, description: Description) -> Part:
 def _write_rejected(records: list[Any], destination: Destination) -> dict[str, Part]:
     if not records:
         return {}
-    rows = [r._asdict() if isinstance(r, tuple) else dataclasses.asdict(r) for r in records]
-    rows.sort(key=lambda row: [(isinstance(v, str), v or 0) for v in list(row.values())[:2]])
+    rows = [r._asdict() if hasattr(r, "_asdict") else dataclasses.asdict(r) for r in records]
+    rows.sort(key=_reading_order)
     lines = (json.dumps(plain(row), ensure_ascii=False) + "\n" for row in rows)
     chunks = ((line.encode(errors="backslashreplace"), 1) for line in lines)
     return {f"{REJECTED}/records.jsonl": write_bytes(destination, (), chunks, ".jsonl")}
+
+
+def _reading_order(row: dict[str, Any]) -> list[str]:
+    """By the first two fields, the file and the position, with line 9 before line 10."""
+    place = list(row.values())[:2]
+    return [re.sub(r"\d+", lambda number: number[0].zfill(20), str(value)) for value in place]
 
 
 def _entries(files: dict[str, Part]) -> list[dict[str, Any]]:

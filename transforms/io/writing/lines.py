@@ -100,7 +100,7 @@ def _null_text() -> pa.Scalar:
 
 
 def _json_object(names: list[str], columns: list[pa.Array], end: str = "}") -> pa.Array:
-    pieces = []
+    pieces: list[pa.Array | str] = []
     for name, column in zip(names, columns, strict=True):
         key = json.dumps(name, ensure_ascii=False)
         pieces += [f"{',' if pieces else '{'}{key}:", _json(column)]

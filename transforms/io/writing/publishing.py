@@ -39,12 +39,14 @@ class Plan:
 def publish(destination: Destination, manifest: Manifest, sources: dict[str, str]) -> Manifest:
     """Makes the staged files the folder's result. A repeat finishes what the first try began."""
     if not destination.committed():
+        plan = None
         try:
             _require_claim(destination)
-            _swap(
-                destination, read_plan(destination) or _store_plan(destination, manifest, sources)
-            )
+            plan = read_plan(destination) or _store_plan(destination, manifest, sources)
+            _swap(destination, plan)
         except (OSError, InputError, ConservationError):
+            if plan:
+                _restore_twins_manifest(destination, plan)
             if not destination.committed():  # Otherwise a twin of this attempt got there first.
                 raise
     clear(destination)
@@ -105,17 +107,17 @@ def _swap(destination: Destination, plan: Plan) -> None:
     manifest = destination.staged(_STAGED_MANIFEST + uuid.uuid4().hex)
     folders.write(manifest, encode_manifest(plan.manifest))
     staged = folders.sizes(destination.staging)
-    aside = [
-        (destination.published(name), destination.staged(_aside(name)))
-        for name in plan.replaced
-        if _aside(name) not in staged
-    ]
-    # An interrupted move in an object store leaves the original beside its copy.
-    copied = [n for n in plan.replaced if _aside(n) in staged and n not in plan.sources]
     _require_claim(destination)
-    folders.move(aside[:1])
-    folders.delete([destination.published(name) for name in copied])
-    folders.move(aside[1:])
+    for names in (plan.replaced[:1], plan.replaced[1:]):
+        folders.keep_aside(
+            [
+                (destination.published(name), destination.staged(_aside(name)))
+                for name in names
+                if _aside(name) not in staged
+            ]
+        )
+        # A name that both results use is written over instead, so a twin's file is never deleted.
+        folders.delete([destination.published(name) for name in names if name not in plan.sources])
     folders.move(
         [
             (destination.staged(source), destination.published(name))
@@ -129,6 +131,14 @@ def _swap(destination: Destination, plan: Plan) -> None:
         if present.get(file["name"]) != file["bytes"]:
             raise ConservationError(f"{destination.published(file['name'])} was not published.")
     folders.move([(manifest, destination.published(MANIFEST))])
+
+
+def _restore_twins_manifest(destination: Destination, plan: Plan) -> None:
+    """An attempt that stalled while its twin committed may have removed the new manifest."""
+    present = folders.sizes(destination.folder, subfolders=REJECTED)
+    claimed = any(name.endswith(".claim") for name in present)
+    if MANIFEST not in present and not claimed and plan.sources.keys() <= present.keys():
+        folders.write(destination.published(MANIFEST), encode_manifest(plan.manifest))
 
 
 def _undo(destination: Destination, plan: Plan) -> None:
