@@ -1,6 +1,6 @@
 """Beam steps for elements that are blocks."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import apache_beam as beam
@@ -9,6 +9,7 @@ from apache_beam.typehints.typehints import AnyTypeConstraint
 
 from transforms.blocks.arrays import size_of
 from transforms.blocks.errors import InputError
+from transforms.blocks.progress import checkpoint
 
 
 class _BlockHint(AnyTypeConstraint):
@@ -55,6 +56,7 @@ class _Call(beam.DoFn):
         self._function = function
 
     def process(self, element: Any, *args: Any, **kwargs: Any) -> Any:
+        checkpoint()
         return self._function(element, *args, **kwargs)
 
 
@@ -81,6 +83,35 @@ class Deal(Composite):
 
 def _values(group: tuple[Any, Iterable[Any]]) -> Iterable[Any]:
     return group[1]
+
+
+class Gather(Composite):
+    """A tuple of small PCollections -> the one element `function(*their iterables, *arguments)`.
+
+    Unlike a global combine it takes a single stage, and also runs when all of them are empty.
+    """
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        self._function, self._arguments = function, arguments
+
+    def expand(self, inputs: tuple[beam.PCollection, ...]) -> beam.PCollection:
+        sides = map(beam.pvalue.AsIter, inputs)
+        return (
+            inputs[0].pipeline
+            | "Once" >> beam.Impulse()
+            | "Apply" >> flat_map(_apply_once, self._function, *sides, *self._arguments)
+        )
+
+
+def _apply_once(_: bytes, function: Callable[..., Any], *arguments: Any) -> list[Any]:
+    return [function(*arguments)]
+
+
+def flatten(label: str, pcollections: Sequence[beam.PCollection]) -> beam.PCollection:
+    """`beam.Flatten`, without the stage that it costs when there is only one input."""
+    if len(pcollections) == 1:
+        return pcollections[0]
+    return tuple(pcollections) | label >> beam.Flatten()
 
 
 def require_global_window(pcollection: beam.PCollection, transform: str) -> None:

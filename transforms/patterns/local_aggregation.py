@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import apache_beam as beam
 from apache_beam.transforms.window import BoundedWindow
@@ -10,9 +10,12 @@ from apache_beam.utils.windowed_value import WindowedValue
 
 from transforms.blocks.ledger import LEDGER, Audited, shuffled
 from transforms.blocks.parcels import pack_values, payload_bytes, unpack
+from transforms.blocks.progress import checkpoint
 from transforms.blocks.sizing import MIB
-from transforms.blocks.steps import KEYED_BLOCK, Composite
+from transforms.blocks.steps import KEYED_BLOCK, Composite, flatten
 from transforms.patterns.weighing import weigh
+
+Pairs: TypeAlias = beam.PCollection | tuple[beam.PCollection, ...]
 
 _BYTES_PER_ENTRY = 200  # The dictionary slot, its key tuple and the _Held record.
 
@@ -22,7 +25,8 @@ class LocalAggregate(Composite):
     """(K, V) -> (K, result), per window: `CombinePerKey` with a table of bounded size in bytes.
 
     Each mapper adds values to accumulators until those hold `max_bytes`, then sends them all.
-    One key's final accumulator must fit in memory.
+    One key's final accumulator must fit in memory. The input may be a tuple of PCollections, which
+    are then accumulated before they are flattened.
 
     Attributes:
       combine_fn: A `CombineFn`, or a function of an iterable such as `sum`.
@@ -34,23 +38,29 @@ class LocalAggregate(Composite):
     max_bytes: int = 64 * MIB
     scratch: str | None = None
 
-    def expand(self, pairs: beam.PCollection) -> beam.PCollection:
+    def expand(self, pairs: Pairs) -> beam.PCollection:
         return self.audited(pairs).output
 
     def with_ledger(self, shuffle: str) -> beam.PTransform:
         """The same, giving `Audited` with the shuffle's statistics under that name."""
         return _WithLedger(self, shuffle)
 
-    def audited(self, pairs: beam.PCollection, shuffle: str | None = None) -> Audited:
+    def audited(self, pairs: Pairs, shuffle: str | None = None) -> Audited:
         combine_fn = beam.CombineFn.maybe_from_callable(self.combine_fn, has_side_inputs=False)
-        accumulate = beam.ParDo(_Accumulate(combine_fn, self.max_bytes, self.scratch, shuffle))
-        accumulate = accumulate.with_output_types(beam.typehints.Tuple[Any, Any])
+        partials, entries = [], []
+        for number, branch in enumerate(pairs if isinstance(pairs, tuple) else (pairs,)):
+            accumulate = beam.ParDo(_Accumulate(combine_fn, self.max_bytes, self.scratch, shuffle))
+            accumulate = accumulate.with_output_types(beam.typehints.Tuple[Any, Any])
+            label = f"Accumulate {number + 1}" if number else "Accumulate"
+            if shuffle:
+                partial, statistics = branch | label >> accumulate.with_outputs(LEDGER, main="main")
+                entries.append(statistics)
+            else:
+                partial = branch | label >> accumulate
+            partials.append(partial)
         merge = beam.ParDo(_Merge(combine_fn, self.max_bytes)).with_output_types(KEYED_BLOCK)
-        if shuffle:
-            partial, *entries = pairs | "Accumulate" >> accumulate.with_outputs(LEDGER, main="main")
-        else:
-            partial, entries = pairs | "Accumulate" >> accumulate, []
-        return Audited(partial | "Group" >> beam.GroupByKey() | "Merge" >> merge, tuple(entries))
+        merged = flatten("Collect", partials) | "Group" >> beam.GroupByKey() | "Merge" >> merge
+        return Audited(merged, tuple(entries))
 
 
 @dataclass(eq=False)
@@ -58,7 +68,7 @@ class _WithLedger(Composite):
     aggregate: LocalAggregate
     shuffle: str
 
-    def expand(self, pairs: beam.PCollection) -> Audited:
+    def expand(self, pairs: Pairs) -> Audited:
         return self.aggregate.audited(pairs, self.shuffle)
 
 
@@ -127,6 +137,7 @@ class _Accumulate(_CombineFnUser):
 
 class _Merge(_CombineFnUser):
     def process(self, group: Any) -> Any:
+        checkpoint()
         key, packed = group
         yield key, self._combine_fn.extract_output(self._merged(map(unpack, packed)))
 

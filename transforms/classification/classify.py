@@ -1,0 +1,215 @@
+"""Classification as a join: blocks of documents request, and the model's shards answer."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import apache_beam as beam
+import pyarrow as pa
+
+from transforms.blocks.arrays import Floats
+from transforms.blocks.documents import BlockKey
+from transforms.blocks.errors import ConservationError, InputError
+from transforms.blocks.ledger import LEDGER, Audited, Balance, received, sent, shuffled
+from transforms.blocks.parcels import Packed, Packer, payload_bytes, unpack
+from transforms.blocks.progress import checkpoint
+from transforms.blocks.sizing import Sizing
+from transforms.blocks.steps import Composite, flat_map, flatten, require_global_window
+from transforms.classification.linear import FeatureRule, Head, Shard
+from transforms.classification.messages import Answer, Answerer, Waiting, apply_answers, ask
+from transforms.classification.model import Model
+from transforms.classification.predictions import prediction_row, prediction_table
+from transforms.classification.rows import Prediction
+from transforms.classification.scoring import finish
+from transforms.classification.settings import STRATEGIES, require_choice
+from transforms.classification.strategy import Strategy
+from transforms.classification.term_counting import CountTerms
+from transforms.classification.terms import TermBlock
+from transforms.io.elements import Batch, rows_of
+from transforms.patterns.request_and_answer import RequestAndAnswer
+
+_WAITING, _FRAGMENTS = "waiting", "fragments"
+_RECORDS, _FRAGMENT_SCORES = "predictions", "scores of long records"
+
+
+@dataclass(eq=False)
+class Classify(Composite):
+    """Documents, strings or Arrow tables -> exactly one `Prediction` for each document.
+
+    Neither the model nor the documents need fit in memory: a block of documents and one partition
+    of the model must.
+
+    Attributes:
+      model: From `TrainNaiveBayes`, `TrainLogistic` or `ReadModel`.
+      top_k: How many labels to list in `top`, best first.
+      strategy: "weights", "partial_scores", or "auto" for the one that moves fewer bytes.
+      as_tables: Give Arrow tables with the same columns instead of rows.
+    """
+
+    model: Model
+    top_k: int = 0
+    strategy: str = "auto"
+    sizing: Sizing = Sizing()  # noqa: RUF009  (it is frozen)
+    as_tables: bool = False
+
+    def expand(self, documents: beam.PCollection) -> beam.PCollection:
+        require_global_window(documents, "Classify")
+        (tables,), entries = (
+            documents
+            | "Batch" >> Batch(self.sizing.block_bytes)
+            | "Join" >> ClassifyBlocks(self.model, self.sizing, self.top_k, self.strategy)
+        )
+        entries | "Check" >> Balance()
+        if self.as_tables:
+            return tables | "Tables" >> beam.Values().with_output_types(pa.Table)
+        return tables | "Rows" >> beam.FlatMap(_rows).with_output_types(Prediction)
+
+
+def _rows(keyed: Any) -> Any:
+    return rows_of(keyed[1], prediction_row)
+
+
+class AddIds(NamedTuple):
+    """`function(fields, key, rows, side input)` gives the fields with an `id` column."""
+
+    function: Callable[..., pa.Table]
+    side_input: beam.PCollection
+
+
+@dataclass(eq=False)
+class ClassifyBlocks(Composite):
+    """DocumentBlocks -> Audited(a tuple of PCollections of (key, table of predictions)).
+
+    With `long_records`, those records' predictions come in a second PCollection.
+    """
+
+    model: Model
+    sizing: Sizing
+    top_k: int = 0
+    strategy: str = "auto"
+    long_records: bool = False
+    add_ids: AddIds | None = None
+
+    def expand(self, documents: beam.PCollection) -> Audited:
+        require_choice("strategy", self.strategy, STRATEGIES)
+        if self.top_k < 0:
+            raise InputError(f"top_k cannot be negative, as {self.top_k} is.")
+        scratch = self.sizing.scratch
+        model = self.model.linear(scratch)
+        strategy = Strategy(self.strategy, model.partitions, model.dense, model.label_count)
+        # A fragment's terms then all belong to one shard.
+        sizing = Sizing(self.sizing.block_bytes, model.partitions, scratch=scratch)
+        terms = documents | "Terms" >> CountTerms(model.tokenizer, sizing, self.long_records)
+
+        asked = [
+            blocks
+            | label
+            >> flat_map(_request, strategy, scratch, keyed=True).with_outputs(
+                _WAITING, LEDGER, main="requests"
+            )
+            for label, blocks in zip(
+                ("Request", "Request for fragments"), terms.output, strict=False
+            )
+        ]
+        requests = flatten("Collect requests", [branch.requests for branch in asked])
+        waiting = flatten("Collect blocks", [branch.waiting for branch in asked])
+        # A block asks a partition once, so no key has more requests than there are blocks.
+        join = RequestAndAnswer(_answer, (model.rule, scratch), (LEDGER,), max_group_size=None)
+        answers, answered = (requests, model.shards) | "Ask the model" >> join
+        answers.element_type = waiting.element_type = beam.typehints.Tuple[Any, Any]
+
+        head = beam.pvalue.AsSingleton(model.head)
+        function, numbering = self.add_ids or (None, None)
+        numbering = numbering and beam.pvalue.AsSingleton(numbering)
+        score = flat_map(_score, head, model.rule, self.top_k, function, numbering, keyed=True)
+        tables, fragments, scored = (
+            (waiting, answers)
+            | "Return answers" >> beam.CoGroupByKey()
+            | "Score" >> score.with_outputs(_FRAGMENTS, LEDGER, main="tables")
+        )
+        entries = (*model.entries, *terms.entries, *(a[LEDGER] for a in asked), answered, scored)
+        if not self.long_records:
+            return Audited((tables,), entries)
+        add_up = flat_map(_score_record, head, model.rule, self.top_k, keyed=True)
+        long_tables, added = (
+            fragments
+            | "Gather fragments" >> beam.GroupByKey()
+            | "Score long records" >> add_up.with_outputs(LEDGER, main="tables")
+        )
+        return Audited((tables, long_tables), (*entries, added))
+
+
+def _request(block: TermBlock, strategy: Strategy, scratch: str | None) -> Iterator[Any]:
+    with Packer(scratch) as packer:
+        waiting, requests = ask(block, strategy.partitions, strategy.asks_for_scores(block), packer)
+    for partition, request in requests.items():
+        yield partition, (block.key, request)
+    yield beam.pvalue.TaggedOutput(_WAITING, (block.key, waiting))
+    yield sent(_RECORDS, len(block) * block.starts_records)
+    yield sent(_FRAGMENT_SCORES, bool(block.fragment))
+    yield from shuffled("requests", len(requests), sum(map(payload_bytes, requests.values())))
+    yield from shuffled("documents", 1, payload_bytes(waiting))
+
+
+def _answer(
+    partition: int,
+    shard: Packed[Shard] | None,
+    requests: list[tuple[BlockKey, Packed]],
+    rule: FeatureRule,
+    scratch: str | None,
+) -> Iterator[Any]:
+    if shard is None:
+        raise ConservationError(f"Shard {partition} of the model did not arrive.")
+    answerer, answers = Answerer(unpack(shard), rule), []
+    with Packer(scratch) as packer:
+        for key, request in requests:
+            checkpoint()
+            parts = [packer.pack(part) for part in answerer.answer(unpack(request))]
+            answers.append((key, Answer(partition, parts)))
+    yield from answers
+    size = sum(payload_bytes(part) for _, answer in answers for part in answer.parts)
+    yield from shuffled("answers", len(answers), size)
+
+
+def _score(
+    group: tuple[BlockKey, tuple[list[Packed[Waiting]], list[Answer]]],
+    head: Head,
+    rule: FeatureRule,
+    top_k: int,
+    add_ids: Callable[..., pa.Table] | None,
+    numbering: Any,
+) -> Iterator[Any]:
+    key, (blocks, answers) = group
+    if len(blocks) != 1:
+        raise ConservationError(f"Block {key} arrived {len(blocks)} times to meet its answers.")
+    block = unpack(blocks[0])
+    fields = block.fields
+    if add_ids:
+        record = block.fragment.record if block.fragment else key
+        fields = add_ids(fields, record, block.documents, numbering)
+    partials = apply_answers(block, answers, len(head.labels), rule)
+    if block.fragment:
+        [(_, partial)] = partials
+        yield beam.pvalue.TaggedOutput(_FRAGMENTS, (block.fragment.record, (key, partial, fields)))
+        return
+    tables = [
+        prediction_table(finish(p, head, rule), head.labels, fields.slice(first, len(p)), top_k)
+        for first, p in partials
+    ]
+    if tables:
+        yield key, pa.concat_tables(tables)
+    yield received(_RECORDS, sum(map(len, tables)))
+
+
+def _score_record(
+    group: tuple[BlockKey, Iterable[tuple[BlockKey, Floats, pa.Table]]],
+    head: Head,
+    rule: FeatureRule,
+    top_k: int,
+) -> Iterator[Any]:
+    record, fragments = group
+    _, partials, fields = zip(*sorted(fragments, key=lambda fragment: fragment[0]), strict=True)
+    scores = finish(sum(partials), head, rule)
+    yield record, prediction_table(scores, head.labels, fields[0], top_k)
+    yield received(_RECORDS, 1)
+    yield received(_FRAGMENT_SCORES, len(partials))

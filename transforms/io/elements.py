@@ -1,0 +1,125 @@
+"""The library's edges: ordinary elements or Arrow tables in, blocks inside, rows or tables out."""
+
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import apache_beam as beam
+import pyarrow as pa
+import pyarrow.compute as pc
+from apache_beam.transforms.window import BoundedWindow
+from apache_beam.utils.windowed_value import WindowedValue
+
+from transforms.blocks.arrays import offsets_from, runs_within, size_of
+from transforms.blocks.documents import LABELS_TYPE, BlockKey, DocumentBlock
+from transforms.blocks.errors import InputError
+from transforms.blocks.steps import BLOCK, Composite
+
+_BYTES_PER_ELEMENT = 100  # Python's overhead, so that tiny elements fill a block too.
+
+
+def documents_table(elements: list[Any]) -> pa.Table:
+    """Strings, or (id, labels, text) tuples in which a string for `labels` is one label."""
+    if all(isinstance(element, str) for element in elements):
+        return pa.table({"text": pa.array(elements, pa.large_string())})
+    for element in elements:
+        if not (isinstance(element, tuple) and len(element) == 3):
+            raise InputError(f"Expected a str, a Document or an Arrow table, not {element!r:.80}.")
+    ids, labels, texts = zip(*elements, strict=True)
+    return pa.table(
+        {
+            "id": pa.array([None if id is None else str(id) for id in ids], pa.string()),
+            "labels": pa.array(map(_label_list, labels), LABELS_TYPE),
+            "text": pa.array(texts, pa.large_string()),
+        }
+    )
+
+
+def _label_list(labels: Any) -> list[str]:
+    if isinstance(labels, str) or not isinstance(labels, Iterable):
+        labels = [labels]
+    return [str(label) for label in labels if label is not None and label != ""]
+
+
+def document_blocks(table: pa.Table, block_bytes: int) -> Iterator[DocumentBlock]:
+    """Blocks of a table with `text`, and perhaps `id` and `labels` (or `label`) columns."""
+    if "text" not in table.column_names:
+        raise InputError(f"The table has no column 'text', only {table.column_names}.")
+    fields = {}
+    if "id" in table.column_names:
+        fields["id"] = table["id"].cast(pa.string())
+    for name in {"label", "labels"} & {*table.column_names}:
+        fields["labels"] = _label_lists(table[name].combine_chunks())
+    whole = DocumentBlock.of((), table["text"], pa.table(fields))
+    sizes = offsets_from(whole.ends - whole.starts + 1)
+    for first, stop in runs_within(sizes, block_bytes):
+        spans = whole.starts[first:stop], whole.ends[first:stop]
+        yield DocumentBlock(new_key(), whole.text, *spans, whole.fields.slice(first, stop - first))
+
+
+def _label_lists(column: pa.Array) -> pa.Array:
+    if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+        return column.cast(LABELS_TYPE).fill_null([])
+    labels = column.cast(pa.string()).fill_null("")
+    given = pc.not_equal(labels, "")
+    offsets = offsets_from(given.to_numpy(zero_copy_only=False))
+    return pa.ListArray.from_arrays(offsets, labels.filter(given), LABELS_TYPE)
+
+
+def new_key() -> BlockKey:
+    """A key that no other block has. Elements of a PCollection have no position to go by."""
+    return divmod(uuid.uuid4().int >> 4, 1 << 62)
+
+
+@dataclass(eq=False)
+class Batch(Composite):
+    """Ordinary elements or Arrow tables -> blocks of about `block_bytes`, per window.
+
+    Attributes:
+      to_table: Makes one table of a list of ordinary elements.
+      to_blocks: Cuts a table into blocks of a given size.
+    """
+
+    block_bytes: int
+    to_table: Callable[[list[Any]], pa.Table] = documents_table
+    to_blocks: Callable[[pa.Table, int], Iterable[Any]] = document_blocks
+
+    def expand(self, elements: beam.PCollection) -> beam.PCollection:
+        batch = _Batch(self.block_bytes, self.to_table, self.to_blocks)
+        return elements | "Fill blocks" >> beam.ParDo(batch).with_output_types(BLOCK)
+
+
+@dataclass
+class _Batch(beam.DoFn):
+    block_bytes: int
+    to_table: Callable[[list[Any]], pa.Table]
+    to_blocks: Callable[[pa.Table, int], Iterable[Any]]
+
+    def start_bundle(self) -> None:
+        # By window and schema (None for ordinary elements): small tables are gathered too.
+        self._waiting: dict[tuple[BoundedWindow, pa.Schema | None], list[Any]] = {}
+        self._bytes = 0
+
+    def process(self, element: Any, window: Any = beam.DoFn.WindowParam) -> Any:
+        if isinstance(element, pa.RecordBatch):
+            element = pa.table(element)
+        schema = element.schema.remove_metadata() if isinstance(element, pa.Table) else None
+        self._waiting.setdefault((window, schema), []).append(element)
+        self._bytes += size_of(element) + _BYTES_PER_ELEMENT
+        return self.finish_bundle() if self._bytes >= self.block_bytes else None
+
+    def finish_bundle(self) -> Any:
+        waiting = self._waiting
+        self.start_bundle()
+        for (window, schema), elements in waiting.items():
+            table = self.to_table(elements) if schema is None else pa.concat_tables(elements)
+            elements.clear()
+            for block in self.to_blocks(table, self.block_bytes):
+                yield WindowedValue(block, window.max_timestamp(), [window])
+
+
+def rows_of(table: pa.Table, row_type: Callable[..., Any]) -> Iterator[Any]:
+    """The table's rows as `row_type(*values)`."""
+    for batch in table.to_batches(max_chunksize=1 << 16):
+        yield from map(row_type, *(column.to_pylist() for column in batch.columns))
