@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from beam_pipelines.flags import Flags, Group, parse
 from beam_pipelines.launch import lean_imports, logs, process
-from beam_pipelines.launch.failures import explain
+from beam_pipelines.launch.failures import report
 from beam_pipelines.shared_flags import RUNNER
 from beam_pipelines.summary import Summary
 from beam_pipelines.usage import help_text, wants_help
@@ -79,7 +79,7 @@ class Command:
         try:
             flags = self.parse(arguments)
         except InputError as error:
-            return _report(error)
+            return report(error)
         with logs.capturing(getattr(flags, "verbose", False)):
             try:
                 if owns_process and flags.is_local and not _URL.search(" ".join(arguments)):
@@ -88,7 +88,7 @@ class Command:
 
                 launch(self, flags)
             except (Exception, KeyboardInterrupt) as error:
-                return _report(error)
+                return report(error)
         return 0
 
     def main(self) -> NoReturn:
@@ -99,9 +99,3 @@ class Command:
 
 def load(name: str) -> Command:
     return importlib.import_module(f"beam_pipelines.{name}").COMMAND
-
-
-def _report(error: BaseException) -> int:
-    status, message = explain(error)
-    print(message, file=sys.stderr)
-    return status

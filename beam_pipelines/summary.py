@@ -1,8 +1,12 @@
 """What a command prints when its job is done."""
 
+import re
 import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+# Control characters, those that reverse the direction of text, and lone surrogates.
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -25,7 +29,12 @@ class Summary:
             lines.append(f"Set aside {counted(rejected, 'bad record')} in {folder}/_rejected.")
         lines += [*self.lines, f"Result: {folder}"]
         show = f"python -m beam_pipelines.show {shlex.quote(folder)} {self.look}"
-        return "\n".join([*lines, f"Look at it: {show.rstrip()}"])
+        return "\n".join(map(printable, [*lines, f"Look at it: {show.rstrip()}"]))
+
+
+def printable(text: str) -> str:
+    """Spells out the characters in users' text that a terminal would act on."""
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def counted(number: int, noun: str) -> str:

@@ -1,6 +1,7 @@
 """From whatever a job raised, on whichever worker, to a message and an exit status."""
 
 import re
+import sys
 import traceback
 
 from beam_pipelines.engines.failures import worker_error
@@ -10,6 +11,13 @@ USAGE_STATUS = 2
 FAILURE_STATUS = 1
 
 _STEP_NOTE = re.compile(r" \[while running '.*", re.DOTALL)
+
+
+def report(error: BaseException) -> int:
+    """Prints what went wrong, and returns the exit status."""
+    status, message = explain(error)
+    print(message, file=sys.stderr)
+    return status
 
 
 def explain(error: BaseException) -> tuple[int, str]:

@@ -10,6 +10,7 @@ from apache_beam.options.pipeline_options import PipelineOptions, TestOptions
 
 from beam_pipelines import engines
 from beam_pipelines.command import Command, Job
+from beam_pipelines.engines.storage import skip_credentials_for_emulator
 from beam_pipelines.flags import Flags
 from beam_pipelines.launch import compiling, local, process
 from beam_pipelines.launch.engine import Engine
@@ -31,6 +32,7 @@ _NOT_IN_RESULT = {"output", "overwrite", "skip_if_complete"} | {
 def launch(command: Command, flags: Flags) -> None:
     options = beam_options(flags)
     flags.check_required()
+    skip_credentials_for_emulator()
     with compiling.announced():
         job = command.plan(flags)
         if not flags.is_local and options.view_as(TestOptions).dry_run:
@@ -98,7 +100,12 @@ def _run_on_engine(
             _LOG.info("Job: %s", where)
         if engine.waits:
             progress.begin(f"Running on {flags.runner}")
-            _wait_for(result)
+            try:
+                _wait_for(result)
+            except Exception:
+                # A worker lost just after the commit makes an engine replay steps in vain.
+                if not destination.committed():
+                    raise
         return engine.waits
 
 

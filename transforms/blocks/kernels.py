@@ -23,6 +23,7 @@ def kernel(function: _Function) -> _Function:
     """Compiles `function` on first use. Arrays are read-only unless annotated `Out[...]`."""
     try:
         compiled = numba.njit(cache=True, **_OPTIONS)(function)
+        compiled._cache.load_overload = functools.partial(_load_cached, compiled._cache)
     except RuntimeError:  # Neither the install nor the home folder can be written to.
         compiled = numba.njit(**_OPTIONS)(function)
     written = [
@@ -43,6 +44,13 @@ def kernel(function: _Function) -> _Function:
 def inlined(function: _Function) -> _Function:
     """Compiles a helper that only kernels call."""
     return numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def _load_cached(cache: Any, signature: Any, context: Any) -> Any:
+    # Numba's own method first imports its whole compiler, and SciPy, and builds its runtime. That
+    # is a fifth of a small job's time, and code that does not use the runtime needs none of it.
+    with cache._guard_against_spurious_io_errors():
+        return cache._load_overload(signature, context)
 
 
 def _read_only(argument: Any) -> Any:
