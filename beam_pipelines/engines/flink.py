@@ -61,7 +61,7 @@ def connect(
             arguments,
         )
         with server.serving(options, folder):
-            yield Engine(workers=flink.parallelism * _KEYS_PER_SLOT, scratch_root=scratch)
+            yield portable.engine(options, flink.parallelism * _KEYS_PER_SLOT, scratch)
 
 
 def _survey(master: str) -> tuple[str, int]:

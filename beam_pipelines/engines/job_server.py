@@ -51,7 +51,7 @@ class JobServer:
 
     @contextlib.contextmanager
     def serving(self, options: PipelineOptions, folder: Path) -> Iterator[None]:
-        """Points `options` at a new server that keeps its files in `folder`, unless they name one."""
+        """Points `options` at a new server with its files in `folder`, unless they name one."""
         portable = options.view_as(PortableOptions)
         if portable.job_endpoint:
             yield

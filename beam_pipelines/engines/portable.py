@@ -3,7 +3,6 @@
 import contextlib
 import os
 import sysconfig
-import tempfile
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,6 +16,7 @@ from apache_beam.options.pipeline_options import (
 
 from beam_pipelines.launch.engine import Engine
 from transforms.blocks.errors import InputError
+from transforms.io.writing import local_scratch_root
 
 WORKER_COMMAND = "beam-pipelines-worker"
 
@@ -29,7 +29,12 @@ def connect(
 ) -> Iterator[Engine]:
     """For a runner that this package knows nothing about, such as someone's own job server."""
     scratch = scratch_location or options.view_as(GoogleCloudOptions).temp_location
-    yield Engine(workers=given_parallelism(options) or local_cores(), scratch_root=scratch)
+    yield engine(options, given_parallelism(options) or local_cores(), scratch)
+
+
+def engine(options: PipelineOptions, workers: int, scratch: str | None) -> Engine:
+    in_this_process = options.view_as(PortableOptions).environment_type == "LOOPBACK"
+    return Engine(workers, scratch, is_embedded=in_this_process)
 
 
 def local_cores() -> int:
@@ -73,9 +78,9 @@ def place_workers(options: PipelineOptions, embedded: bool) -> None:
 def scratch_root(options: PipelineOptions, scratch_location: str | None, embedded: bool) -> str:
     given = scratch_location or options.view_as(GoogleCloudOptions).temp_location
     if given:
-        return given if "://" in given else os.path.abspath(given)
+        return given
     if embedded and options.view_as(PortableOptions).environment_type in ("LOOPBACK", "PROCESS"):
-        return tempfile.gettempdir()
+        return local_scratch_root()
     raise InputError(
         "The workers need a scratch location that all of them reach. "
         "Give --temp_location: a shared folder, mounted at the same path everywhere, or gs://..."

@@ -14,7 +14,6 @@ def connect(
     options: PipelineOptions, scratch_location: str | None, input_bytes: int
 ) -> Iterator[Engine]:
     portable.place_workers(options, embedded=True)
-    yield Engine(
-        workers=portable.given_parallelism(options) or portable.local_cores(),
-        scratch_root=portable.scratch_root(options, scratch_location, embedded=True),
-    )
+    workers = portable.given_parallelism(options) or portable.local_cores()
+    scratch = portable.scratch_root(options, scratch_location, embedded=True)
+    yield portable.engine(options, workers, scratch)

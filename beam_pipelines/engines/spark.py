@@ -58,7 +58,7 @@ def connect(
         tempfile.TemporaryDirectory(prefix="beam-pipelines-spark-") as folder,
         server.serving(options, Path(folder)),
     ):
-        yield Engine(workers=tasks, scratch_root=scratch)
+        yield portable.engine(options, tasks, scratch)
 
 
 def _require_master(url: str) -> None:

@@ -5,12 +5,11 @@ engine for the job's options and endpoints, and runs Beam's worker. It installs 
 """
 
 import argparse
+import gc
 import os
 
-import grpc
-from apache_beam.portability.api import beam_provision_api_pb2, beam_provision_api_pb2_grpc
-from apache_beam.runners.worker import sdk_worker_main
-from google.protobuf import json_format, text_format
+from beam_pipelines.engines.storage import skip_credentials_for_emulator
+from beam_pipelines.launch import process
 
 
 def main() -> None:
@@ -18,6 +17,17 @@ def main() -> None:
     parser.add_argument("--id", required=True)
     parser.add_argument("--provision_endpoint", required=True)
     flags, _ = parser.parse_known_args()
+
+    # Flink starts a worker for nearly every stage, so its start-up time counts.
+    gc.disable()
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    import grpc
+    from apache_beam.portability.api import beam_provision_api_pb2, beam_provision_api_pb2_grpc
+    from apache_beam.runners.worker import sdk_worker_main
+    from google.protobuf import json_format, text_format
+
+    process.imports_done()
+    skip_credentials_for_emulator()
 
     with grpc.insecure_channel(flags.provision_endpoint) as channel:
         request = beam_provision_api_pb2.GetProvisionInfoRequest()

@@ -11,7 +11,7 @@ import struct
 import subprocess
 import sys
 
-_UNSHARE = "unshare --map-root-user --net --uts --pid --mount-proc --kill-child".split()
+_UNSHARE = ["unshare", "--map-root-user", "--net", "--uts", "--pid", "--mount-proc", "--kill-child"]
 _SET_INTERFACE_FLAGS, _UP = 0x8914, 1
 
 

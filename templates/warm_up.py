@@ -1,0 +1,39 @@
+"""Compiles the kernels into the image, by running each kind of job on a few generated lines."""
+
+import random
+import sys
+import tempfile
+from pathlib import Path
+
+from beam_pipelines.command import load
+
+JOBS = (
+    "wordcount --tokenizer=whitespace",
+    "wordcount --tokenizer=alnum --output_format=tsv",
+    "classify --train={input} --ngrams=2 --top_k=2",
+    "classify --train={input} --algorithm=bernoulli --strategy=partial_scores",
+    "classify --train={input} --algorithm=logistic --rounds=2",
+    "classify --train={input} --algorithm=nbsvm --rounds=2",
+    "cooccur --measures=pmi,llr --top_k=5 --min_count=2",
+    "cooccur --weighting=harmonic",
+    "cooccur --context=sentence",
+    "cooccur --method=pairs",
+)
+
+
+def main() -> None:
+    choose = random.Random(0).choices
+    words = [f"Word{number}" for number in range(300)] + ["café", "日本語", "end."]
+    lines = (f"{n}\tlabel{n % 3}\t{' '.join(choose(words, k=30))}\n" for n in range(300))
+    with tempfile.TemporaryDirectory() as folder:
+        documents = Path(folder, "documents.tsv")
+        documents.write_text("".join(lines), encoding="utf-8")
+        for number, job in enumerate(JOBS):
+            name, *flags = [word.format(input=documents) for word in job.split()]
+            paths = [f"--input={documents}", f"--output={folder}/{number}"]
+            if status := load(name).run([*flags, *paths, "--block_bytes=20000", "--partitions=2"]):
+                sys.exit(status)
+
+
+if __name__ == "__main__":
+    main()
