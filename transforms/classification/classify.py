@@ -18,18 +18,19 @@ from transforms.blocks.steps import Composite, flat_map, flatten, require_global
 from transforms.classification.linear import FeatureRule, Head, Shard
 from transforms.classification.messages import Answer, Answerer, Waiting, apply_answers, ask
 from transforms.classification.model import Model
-from transforms.classification.predictions import prediction_row, prediction_table
-from transforms.classification.rows import Prediction
+from transforms.classification.predictions import prediction_rows, prediction_table
 from transforms.classification.scoring import finish
 from transforms.classification.settings import STRATEGIES, require_choice
 from transforms.classification.strategy import Strategy
 from transforms.classification.term_counting import CountTerms
 from transforms.classification.terms import TermBlock
-from transforms.io.elements import Batch, rows_of
+from transforms.io.elements import Batch
 from transforms.patterns.request_and_answer import RequestAndAnswer
 
 _WAITING, _FRAGMENTS = "waiting", "fragments"
-_RECORDS, _FRAGMENT_SCORES = "predictions", "scores of long records"
+_FRAGMENT_SCORES = "scores of long records"
+PREDICTIONS = "predictions"
+"""The account of records that asked for one. Whoever takes the tables reports them received."""
 
 
 @dataclass(eq=False)
@@ -59,21 +60,23 @@ class Classify(Composite):
             | "Batch" >> Batch(self.sizing.block_bytes)
             | "Join" >> ClassifyBlocks(self.model, self.sizing, self.top_k, self.strategy)
         )
-        entries | "Check" >> Balance()
-        if self.as_tables:
-            return tables | "Tables" >> beam.Values().with_output_types(pa.Table)
-        return tables | "Rows" >> beam.FlatMap(_rows).with_output_types(Prediction)
+        deliver = flat_map(_deliver, self.as_tables).with_outputs(LEDGER, main="predictions")
+        predictions, delivered = tables | "Deliver" >> deliver
+        (*entries, delivered) | "Check" >> Balance()
+        return predictions
 
 
-def _rows(keyed: Any) -> Any:
-    return rows_of(keyed[1], prediction_row)
+def _deliver(keyed: tuple[BlockKey, pa.Table], as_tables: bool) -> Iterator[Any]:
+    _, table = keyed
+    yield from [table] if as_tables else prediction_rows(table)
+    yield received(PREDICTIONS, len(table))
 
 
 class AddIds(NamedTuple):
     """`function(fields, key, rows, side input)` gives the fields with an `id` column."""
 
     function: Callable[..., pa.Table]
-    side_input: beam.PCollection
+    side_input: beam.PCollection | None
 
 
 @dataclass(eq=False)
@@ -122,12 +125,12 @@ class ClassifyBlocks(Composite):
         function, numbering = self.add_ids or (None, None)
         numbering = numbering and beam.pvalue.AsSingleton(numbering)
         score = flat_map(_score, head, model.rule, self.top_k, function, numbering, keyed=True)
-        tables, fragments, scored = (
+        tables, fragments = (
             (waiting, answers)
             | "Return answers" >> beam.CoGroupByKey()
-            | "Score" >> score.with_outputs(_FRAGMENTS, LEDGER, main="tables")
+            | "Score" >> score.with_outputs(_FRAGMENTS, main="tables")
         )
-        entries = (*model.entries, *terms.entries, *(a[LEDGER] for a in asked), answered, scored)
+        entries = (*model.entries, *terms.entries, *(a[LEDGER] for a in asked), answered)
         if not self.long_records:
             return Audited((tables,), entries)
         add_up = flat_map(_score_record, head, model.rule, self.top_k, keyed=True)
@@ -145,7 +148,7 @@ def _request(block: TermBlock, strategy: Strategy, scratch: str | None) -> Itera
     for partition, request in requests.items():
         yield partition, (block.key, request)
     yield beam.pvalue.TaggedOutput(_WAITING, (block.key, waiting))
-    yield sent(_RECORDS, len(block) * block.starts_records)
+    yield sent(PREDICTIONS, len(block) * block.starts_records)
     yield sent(_FRAGMENT_SCORES, bool(block.fragment))
     yield from shuffled("requests", len(requests), sum(map(payload_bytes, requests.values())))
     yield from shuffled("documents", 1, payload_bytes(waiting))
@@ -198,7 +201,6 @@ def _score(
     ]
     if tables:
         yield key, pa.concat_tables(tables)
-    yield received(_RECORDS, sum(map(len, tables)))
 
 
 def _score_record(
@@ -211,5 +213,4 @@ def _score_record(
     _, partials, fields = zip(*sorted(fragments, key=lambda fragment: fragment[0]), strict=True)
     scores = finish(sum(partials), head, rule)
     yield record, prediction_table(scores, head.labels, fields[0], top_k)
-    yield received(_RECORDS, 1)
     yield received(_FRAGMENT_SCORES, len(partials))

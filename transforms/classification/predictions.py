@@ -1,14 +1,17 @@
 """Scores as the table that users get."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from transforms.blocks.documents import LABELS_TYPE
+from transforms.blocks.errors import InputError
 from transforms.blocks.strings import Strings
 from transforms.classification.rows import Candidate, Prediction
 from transforms.classification.scoring import Scores
+from transforms.io.elements import rows_of
 
 _CANDIDATE = pa.struct([("label", pa.string()), ("probability", pa.float64())])
 _COLUMNS = {
@@ -20,12 +23,15 @@ _COLUMNS = {
     "margin": pa.float64(),
     "known_terms": pa.int64(),
 }
-RESERVED_COLUMNS = (*_COLUMNS, "top")
 
 
-def prediction_schema(top_k: int) -> pa.Schema:
-    """The columns of predictions. Kept input columns follow them."""
-    return pa.schema(_COLUMNS | ({"top": pa.list_(_CANDIDATE)} if top_k else {}))
+def prediction_schema(top_k: int, kept: Sequence[str] = ()) -> pa.Schema:
+    """The columns of predictions, followed by those kept from the input."""
+    columns = _COLUMNS | ({"top": pa.list_(_CANDIDATE)} if top_k else {})
+    for name in kept:
+        if name.lower() in columns:
+            raise InputError(f"Cannot keep the column {name!r}: predictions have one of that name.")
+    return pa.schema(columns | dict.fromkeys(kept, pa.string()))
 
 
 def prediction_table(
@@ -44,10 +50,7 @@ def prediction_table(
         scores.known_terms,
         *([_top(scores, names, top_k)] if top_k else []),
     ]
-    table = pa.Table.from_arrays(columns, schema=prediction_schema(top_k))
-    for name, kept in given.items():
-        table = table.append_column(name, kept)
-    return table
+    return pa.table([*columns, *given.values()], schema=prediction_schema(top_k, list(given)))
 
 
 def _top(scores: Scores, labels: Strings, top_k: int) -> pa.Array:
@@ -61,16 +64,9 @@ def _top(scores: Scores, labels: Strings, top_k: int) -> pa.Array:
     return pa.ListArray.from_arrays(offsets, candidates)
 
 
-def prediction_row(*values: object) -> Prediction:
-    row = Prediction(*values)  # type: ignore[arg-type]
-    return row._replace(top=[Candidate(**c) for c in row.top]) if row.top else row  # type: ignore[arg-type]
+def prediction_rows(table: pa.Table) -> Iterator[Prediction]:
+    return rows_of(table, _with_candidates if "top" in table.column_names else Prediction)
 
 
-def report_lines(predictions: pa.Table) -> Iterator[pa.Buffer]:
-    """`[a, b]⇥predicted⇥score` lines, as bytes."""
-    import pyarrow.compute as pc  # Slow to import, and only this format needs it.
-
-    labels = pc.binary_join(predictions["labels"], ", ")
-    score = predictions["score"].cast(pa.string())
-    parts = ("[", labels, "]\t", predictions["predicted"], "\t", score, "\n")
-    yield pa.py_buffer(Strings.from_arrow(pc.binary_join_element_wise(*parts, "")).data)
+def _with_candidates(*values: Any) -> Prediction:
+    return Prediction._make([*values[:-1], [Candidate(**candidate) for candidate in values[-1]]])

@@ -1,6 +1,6 @@
 """Training Naive Bayes: counting terms by label, merged by the partition that owns each term."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -157,11 +157,26 @@ class MergeCounts(Composite):
         )
         keep = flat_map(_keep_shard, scratch, keyed=True).with_outputs(LEDGER, main="shards")
         shards, kept = merged.output | "Keep shards" >> keep
-        totals = (flatten("Collect labels", self.counts.totals),) | "Add up labels" >> Gather(
-            LabelTotals.sum
-        )
-        entries = (*self.counts.entries, *(s[LEDGER] for s in split), *merged.entries, kept)
+        totals, added = self.counts.totals | "Add up labels" >> _AddUpLabels()
+        entries = (*self.counts.entries, *(s[LEDGER] for s in split), *merged.entries, kept, *added)
         return NaiveBayesModel(shards, totals, self.tokenizer, self.settings, partitions, entries)
+
+
+class _AddUpLabels(Composite):
+    def expand(self, totals: tuple[beam.PCollection, ...]) -> Audited:
+        def declared(label: str, parts: beam.PCollection, side: Callable[[str, int], Any]) -> Any:
+            return parts | label >> flat_map(_declare, side).with_outputs(LEDGER, main="totals")
+
+        parts, entries = zip(
+            *(declared(f"Send {n + 1}", part, sent) for n, part in enumerate(totals)), strict=True
+        )
+        added = (flatten("Collect", parts),) | "Add up" >> Gather(LabelTotals.sum)
+        total, arrived = declared("Receive", added, received)
+        return Audited(total, (*entries, arrived))
+
+
+def _declare(totals: LabelTotals, side: Callable[[str, int], Any]) -> list[Any]:
+    return [totals, side("label counts", sum(totals.documents.values()))]
 
 
 def _split(table: CountTable, partitions: int) -> Iterator[Any]:
