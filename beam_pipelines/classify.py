@@ -50,6 +50,7 @@ def plan(flags: Flags) -> Job:
     from beam_pipelines.model_sources import model_source
     from transforms.classification.classify import AddIds, ClassifyBlocks
     from transforms.classification.predictions import prediction_schema
+    from transforms.classification.top_terms import TopTerms
     from transforms.classification.writing import WritePredictions
     from transforms.io import reading
     from transforms.io.writing import Commit
@@ -61,6 +62,8 @@ def plan(flags: Flags) -> Job:
 
     def build(pipeline: Any, destination: Any, sizing: Any) -> None:
         model, rejected = source.build(pipeline, sizing)
+        model = model.linear(sizing.scratch)
+        top_terms = pipeline | "Top terms" >> TopTerms(model)
         documents, long_records = read_documents(
             pipeline, "Read documents", files, purpose, flags, source.tokenizer, sizing
         )
@@ -80,7 +83,7 @@ def plan(flags: Flags) -> Job:
             format_,
             entries,
             rejected,
-            (written.metrics,),
+            (written.metrics, top_terms),
         )
 
     return Job(
