@@ -58,6 +58,7 @@ def read_options(flags: Flags, purpose: Purpose, cut_long_records: bool = False)
     return ReadOptions(
         purpose=purpose,
         cut_long_records=cut_long_records,
+        shared=bool(getattr(flags, "train", None)),
         input_format=flags.input_format,
         encoding=flags.encoding,
         columns=_names(flags.columns),

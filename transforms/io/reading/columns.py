@@ -62,10 +62,9 @@ def choose_columns(names: Sequence[str], options: ReadOptions, path: str) -> Col
 
     def require(wanted: Sequence[str], flag: str) -> int:
         if (found := find(wanted, flag)) is None:
-            raise InputError(
-                f"{path} has no column {wanted[0]!r}; it has {listed(names)}. "
-                f"Name the right one with --{flag}."
-            )
+            fixed = options.purpose is Purpose.TABLE
+            advice = "" if fixed else f" Name the right one with --{flag}."
+            raise InputError(f"{path} has no column {wanted[0]!r}; it has {listed(names)}.{advice}")
         return found
 
     purpose = options.purpose
@@ -73,11 +72,10 @@ def choose_columns(names: Sequence[str], options: ReadOptions, path: str) -> Col
     texts = tuple(require([name], text_flag) for name in text_names(options))
     id = label = None
     if purpose in (Purpose.CLASSIFYING, Purpose.BASKET_ROWS):
-        needed = options.id_column or purpose is Purpose.BASKET_ROWS
+        needed = bool(options.id_column) or purpose is Purpose.BASKET_ROWS
         id = (require if needed else find)(id_names(options), "id_column")
     if purpose in (Purpose.TRAINING, Purpose.CLASSIFYING):
-        # --label_column also names the training data's labels, so documents to classify may lack it.
-        needed = purpose is Purpose.TRAINING
+        needed = purpose is Purpose.TRAINING or bool(options.label_column and not options.shared)
         label = (require if needed else find)(label_names(options), "label_column")
     kept = tuple(require([name], "keep_columns") for name in options.kept)
     return Columns(tuple(names), texts, id, label, kept)

@@ -51,7 +51,7 @@ def _repeated_headers(records: Spans, layout: Layout) -> Bools:
         for at, byte in enumerate(layout.header):
             if not len(rows := rows[records.data[records.starts[rows] + at] == byte]):
                 break
-        repeated[rows] = [records.at(row).rstrip(b"\r\n") == layout.header for row in rows]
+        repeated[rows] = [records.at(row).rstrip(b"\r\n") == layout.header for row in rows.tolist()]
     return repeated
 
 

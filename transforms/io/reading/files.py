@@ -6,6 +6,8 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from functools import cached_property
+from itertools import takewhile
 
 from apache_beam.io.filesystem import BeamIOError
 from apache_beam.io.filesystems import FileSystems
@@ -28,13 +30,13 @@ class InputFile:
     size: int
     modified: float
 
-    @property
+    @cached_property
     def compression(self) -> str:
         """`.gz` and the like, or the empty string."""
         suffix = os.path.splitext(self.path)[1].lower()
         return suffix if suffix in _EXPANSION else ""
 
-    @property
+    @cached_property
     def extension(self) -> str:
         """The extension before any of compression, in lower case."""
         return os.path.splitext(self.path.lower().removesuffix(self.compression))[1]
@@ -71,7 +73,9 @@ def find_files(patterns: str | Iterable[str]) -> list[InputFile]:
         bases.append(base.split("/"))
         for match in sorted(matches):
             found.setdefault(match[0] if _is_remote(pattern) else os.path.realpath(match[0]), match)
-    shared = len(os.path.commonprefix(bases))
+    shared = sum(
+        1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*bases, strict=False))
+    )
     return [
         InputFile(path, "/".join(path.split("/")[shared:]), size, modified)
         for path, size, modified in found.values()

@@ -54,29 +54,31 @@ def top_rows(head: bytes, newline: int, delimiter: str) -> Iterator[Row]:
 def find_header(
     head: bytes, newline: int, delimiters: str, options: ReadOptions, optional: bool
 ) -> Row | None:
-    """The row that names the most known columns, unless what is above it looks like records."""
+    """The first row with two known names, or else with that of the text.
+
+    Where a header is `optional`, the rows above it must be too empty to be records.
+    """
     known = known_names(options)
     texts = set(map(plain_name, text_names(options)))
-    best, best_rank = None, (0, 0)
+    best, best_width = None, 0
     for delimiter in delimiters:
-        widest_above = 0
+        above = [0]
         for row in top_rows(head, newline, delimiter):
-            names = _names_in(row.cells, known)
-            below_titles = widest_above < max(row.filled, 2)
-            if len(names) > 1:
-                plausible = below_titles or not optional
-            else:
-                plausible = below_titles and bool(names & texts)
-            if plausible and (rank := (len(names), min(row.filled, 2))) > best_rank:
-                best, best_rank = row, rank
-            widest_above = max(widest_above, row.filled)
-            if best_rank[0] > 1:
-                return best
+            names, filled = _names_in(row.cells, known), row.filled
+            if len(names) > 1 and (not optional or max(above) < filled):
+                return row
+            titles = max(above) < (2 if optional else max(filled, 2))
+            # A title may be the very word "Text", so a row of several cells outranks a lone one.
+            if names & texts and titles and min(filled, 2) > best_width:
+                best, best_width = row, min(filled, 2)
+            above.append(filled)
+            if optional and min(above[-3:]) > 2:
+                break
     return best
 
 
 def _names_in(cells: Sequence[str], known: set[str]) -> set[str]:
-    return known.intersection(plain_name(cell) for cell in cells if len(cell) < 1000)
+    return known.intersection(plain_name(cell) for cell in cells if len(cell) < 300)
 
 
 def names_one_column(header: Row, options: ReadOptions) -> bool:
@@ -107,5 +109,5 @@ def delimiter_for(head: bytes, newline: int, width: int) -> str:
 def no_header(path: str, row: Row, wanted: str, flag: str) -> InputError:
     return InputError(
         f"{path} has no column {wanted!r}; its first row is {listed(row.cells)}. If that is a "
-        f"header, name the column with {flag}; if not, name all columns, as in --columns label,text."
+        f"header, name the column with {flag}; if not, name all with --columns (as label,text)."
     )

@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 
 from transforms.blocks.arrays import Bytes
 from transforms.blocks.errors import InputError
+from transforms.io.reading import limits
 from transforms.io.reading.cells import (
     BadRecord,
     Cells,
@@ -22,7 +23,14 @@ from transforms.io.reading.cells import (
     check_encoding,
     is_valid,
 )
-from transforms.io.reading.columns import Columns, choose_columns, label_names, plain_name
+from transforms.io.reading.columns import (
+    Columns,
+    choose_columns,
+    id_names,
+    label_names,
+    plain_name,
+    text_names,
+)
 from transforms.io.reading.options import ReadOptions
 from transforms.io.reading.scanning import scan_lines
 
@@ -33,27 +41,23 @@ _plain_key = functools.lru_cache(maxsize=1024)(plain_name)
 
 
 def choose_keys(head: bytes, newline: int, options: ReadOptions, path: str) -> Columns:
-    """The columns of a file are the keys of its first records."""
+    """The columns of a file are the keys of its first records, but labels may start later."""
+    lines = head.split(bytes([newline]), limits.JSON_HEAD_LINES)
     keys: dict[str, str] = {}
-    for record in _objects(head.split(bytes([newline]), 10_000)[:10_000]):
-        spellings = {_plain_key(key) for key in keys.values()} if record.keys() - keys else set()
-        keys |= {k: k for k in record if k not in keys and _plain_key(k) not in spellings}
-    names = list(keys)
-    if not names:
-        # The first record is damaged or very long; the parser will say which keys it lacks.
-        named = (options.id_column, options.item_column, *options.text_columns, *options.kept)
-        names = list(dict.fromkeys(["text", "id", *filter(None, named)]))
-        names = list({plain_name(name): name for name in names}.values())
-    if not set(map(plain_name, label_names(options))) & set(map(plain_name, names)):
-        if keys and options.purpose.value == "training" and len(head) < 1 << 20:
-            return choose_columns(names, options, path)
-        names.append(label_names(options)[0])
-    try:
-        return choose_columns(names, options, path)
-    except InputError:
-        if keys:
-            return choose_columns(list(keys), options, path)
-        raise
+    for record in _objects(lines[: limits.JSON_HEAD_LINES]):
+        for key in record:
+            keys.setdefault(_plain_key(key), key)
+    if not keys:
+        # The first record is damaged or very long; the parser will say what it lacks.
+        named = (*text_names(options), *options.kept, *label_names(options)[:1])
+        keys = {plain_name(name): name for name in named}
+        if options.id_column or b'"id"' in head:
+            keys[plain_name(id_names(options)[0])] = id_names(options)[0]
+    saw_all = len(lines) <= limits.JSON_HEAD_LINES and len(head) < limits.HEAD_BYTES
+    if not saw_all and keys.keys().isdisjoint(map(plain_name, label_names(options))):
+        with contextlib.suppress(InputError):
+            return choose_columns([*keys.values(), label_names(options)[0]], options, path)
+    return choose_columns(list(keys.values()), options, path)
 
 
 def parse(data: Bytes, newline: int, columns: Columns, options: ReadOptions) -> Cells:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from transforms.blocks.errors import InputError
 from transforms.io.reading import headers, json_lines, limits
-from transforms.io.reading.columns import Columns, choose_columns, text_names
+from transforms.io.reading.columns import Columns, choose_columns, plain_name, text_names
 from transforms.io.reading.files import InputFile
 from transforms.io.reading.options import Purpose, ReadOptions
 from transforms.io.reading.streams import open_decompressed, open_text, pieces_of
@@ -62,11 +62,12 @@ def format_of(file: InputFile, options: ReadOptions) -> str:
                 "one basket a line, give --input_format txt."
             )
         return "txt"
-    if options.purpose in (Purpose.TRAINING, Purpose.BASKET_ROWS):
+    if options.purpose is Purpose.TRAINING and options.shared and named:
+        return named
+    if options.purpose in (Purpose.TRAINING, Purpose.BASKET_ROWS, Purpose.TABLE):
         # Plain lines have no second column, so that format can only be meant for another input.
         return (options.input_format != "txt" and options.input_format) or named or "tsv"
-    has_columns = options.columns or (options.text_columns and options.purpose is Purpose.TEXT)
-    return options.input_format or named or ("tsv" if has_columns else "txt")
+    return options.input_format or named or "txt"
 
 
 def settle(file: InputFile, options: ReadOptions) -> Layout:
@@ -80,9 +81,9 @@ def settle(file: InputFile, options: ReadOptions) -> Layout:
     head = _head(file, options, limits.HEAD_BYTES if format == "jsonl" else _USUAL_HEAD_BYTES)
     newline = _CR if _CR in head and _LF not in head else _LF
     lines = Layout(Kind.LINES, Columns(("text",), (0,)), options.label_separator, newline)
-    if not head.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n,;" if format == "csv" else None):
-        if len(head) < _USUAL_HEAD_BYTES:
-            return replace(lines, start=len(head))
+    filled = head.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n,;" if format == "csv" else None)
+    if not filled and len(head) < _USUAL_HEAD_BYTES:
+        return replace(lines, start=len(head))
     if format == "txt":
         _check_plain_lines(file, head, newline, options)
         return lines
@@ -119,8 +120,12 @@ def _head(file: InputFile, options: ReadOptions, size: int) -> bytes:
 
 
 def _check_plain_lines(file: InputFile, head: bytes, newline: int, options: ReadOptions) -> None:
-    if options.kept:
-        choose_columns(("text",), replace(options, text_columns=(), id_column=None), file.path)
+    names_columns = options.columns or options.text_columns or options.id_column
+    if options.kept or (names_columns and not options.shared and not options.input_format):
+        raise InputError(
+            f"{file.path} is read as one document a line, so it has no columns to name. "
+            "If it is a table, give --input_format."
+        )
     if options.purpose is Purpose.CLASSIFYING and not options.input_format:
         lines = [line for line in head.split(bytes([newline])) if line.strip()]
         if len(head) >= _USUAL_HEAD_BYTES:
@@ -134,13 +139,15 @@ def _check_plain_lines(file: InputFile, head: bytes, newline: int, options: Read
 
 def _settle_tsv(file: InputFile, head: bytes, lines: Layout, options: ReadOptions) -> Layout:
     header = headers.find_header(head, lines.newline, "\t", options, optional=True)
-    if header and headers.names_one_column(header, options):
+    if header:
         header = _confirmed(header, file, options)
     if header is None and not options.columns and b"\t" not in head:
         header = headers.find_header(head, lines.newline, ",;", options, optional=True)
     if header:
         return _with_header(file, head, header, lines, options)
     flagged = options.text_columns or options.purpose is Purpose.BASKET_ROWS
+    if options.shared and options.purpose is Purpose.CLASSIFYING and not options.columns:
+        options = replace(options, label_column=None)
     try:
         columns = choose_columns(options.columns or _TSV_COLUMNS, options, file.path)
     except InputError:
@@ -151,24 +158,27 @@ def _settle_tsv(file: InputFile, head: bytes, lines: Layout, options: ReadOption
 
 
 def _confirmed(header: headers.Row, file: InputFile, options: ReadOptions) -> headers.Row | None:
-    """A row with one known name may as well be a record whose text is that very word."""
+    """Where there need be no header, a record's label or text may be a word such as `text`."""
+    cells, doubtful = header.cells, headers.names_one_column(header, options)
     if options.columns:
-        return header if len(options.columns) == 1 and header.start <= 3 else None
-    flagged = options.text_columns or options.item_column
-    if flagged or len(header.cells) != 3 or header.cells[2].strip().casefold() != "text":
+        return None if doubtful and len(options.columns) > 1 else header
+    if options.text_columns or options.item_column or len(cells) < len(_TSV_COLUMNS):
         return header
-    if header.start > 3:
+    starts_with_id = any(map(str.isdigit, cells[0]))
+    if starts_with_id and (doubtful or len(cells) == len(_TSV_COLUMNS)):
         return None
-    raise InputError(
-        f"The first line of {file.path} may be a header or a record. Give --text_column text if "
-        "it is a header, or --columns id,labels,text if it is a record."
-    )
+    if doubtful and plain_name(cells[0]) != "text":
+        raise InputError(
+            f"The first line of {file.path} may be a header or a record. Give --text_column text "
+            "if it is a header, or --columns id,labels,text if it is a record."
+        )
+    return header
 
 
 def _settle_csv(file: InputFile, head: bytes, lines: Layout, options: ReadOptions) -> Layout:
     optional = bool(options.columns)
     header = headers.find_header(head, lines.newline, headers.DELIMITERS, options, optional)
-    if header and optional and headers.names_one_column(header, options):
+    if header and optional:
         header = _confirmed(header, file, options)
     if header:
         return _with_header(file, head, header, lines, options)

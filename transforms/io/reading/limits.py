@@ -11,6 +11,8 @@ WHOLE_LINE_BYTES = 1 * MIB
 HEAD_BYTES = 1 * MIB
 """How far into a file its header, or the keys of its JSON objects, are looked for."""
 
+JSON_HEAD_LINES = 1000
+
 MAX_TITLE_ROWS = 50
 
 MAX_REJECTED_BYTES = 1 * MIB

@@ -17,25 +17,30 @@ class Purpose(enum.Enum):
     CLASSIFYING = "classifying"
     """`id` (see `with_ids`), `labels` (empty lists if there are none), then the kept columns."""
     TEXT = "text"
-    """The kept columns alone."""
+    """No fields but the kept columns."""
     BASKET_LINES = "basket lines"
     """No fields; each line is a document."""
     BASKET_ROWS = "basket rows"
     """`id`, with the item as the text. A row that lacks either is a bad record."""
+    TABLE = "table"
+    """The kept columns, whose names are fixed: no flag can choose others."""
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The input flags (see docs/input.md), and two settings that are the job's own.
+    """The input flags (see docs/input.md), and three settings that are the job's own.
 
     Attributes:
       cut_long_records: Whether a record longer than a block may come as `Piece`s.
+      shared: Whether the same flags describe training data and documents to classify. Then the
+        training data's extension outweighs `input_format`, and documents may lack `label_column`.
       columns: The names of the columns of a file that has no header.
       keep_columns: They become string fields, under the names given here.
     """
 
     purpose: Purpose = Purpose.TEXT
     cut_long_records: bool = False
+    shared: bool = False
     input_format: str | None = None
     encoding: str = "utf-8"
     columns: tuple[str, ...] = ()
@@ -79,4 +84,5 @@ class ReadOptions:
     @property
     def kept(self) -> tuple[str, ...]:
         """One set of flags serves both reads of a job, and training keeps no columns."""
-        return self.keep_columns if self.purpose in (Purpose.CLASSIFYING, Purpose.TEXT) else ()
+        keeps = self.purpose in (Purpose.CLASSIFYING, Purpose.TEXT, Purpose.TABLE)
+        return self.keep_columns if keeps else ()

@@ -103,7 +103,7 @@ def place(unplaced: Unplaced, numbering: Numbering) -> list[Rejected]:
 
 @dataclass(eq=False)
 class LimitRejected(Composite):
-    """A tuple of PCollections of `Rejected` -> one of them all; InputError if there are too many."""
+    """A tuple of PCollections of `Rejected` -> one of them all, unless there are too many."""
 
     max_bad_records: int
 

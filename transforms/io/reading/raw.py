@@ -1,10 +1,9 @@
 """Reading lines and named columns, for inputs that are not documents."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-import apache_beam as beam
 import pyarrow as pa
 
 from transforms.blocks import ledger
@@ -15,7 +14,7 @@ from transforms.blocks.sizing import Sizing
 from transforms.blocks.steps import Composite, flat_map
 from transforms.io.reading.chunks import Chunk, Source
 from transforms.io.reading.files import InputFile
-from transforms.io.reading.options import ReadOptions
+from transforms.io.reading.options import Purpose, ReadOptions
 from transforms.io.reading.records import Records, records_of
 from transforms.io.reading.tasks import Reading, SmallFiles, chunks_of, deal_tasks, plan
 
@@ -92,17 +91,23 @@ class ReadColumns(_ReadRaw):
         options: ReadOptions | None = None,
     ) -> None:
         names, given = tuple(columns), options or ReadOptions()
-        options = ReadOptions(columns=names, text_columns=names[:1], keep_columns=names)
-        options = replace(options, input_format=given.input_format, encoding=given.encoding)
+        options = ReadOptions(
+            Purpose.TABLE,
+            input_format=given.input_format,
+            encoding=given.encoding,
+            columns=names,
+            text_columns=names[:1],
+            keep_columns=names,
+        )
         super().__init__(files, Reading(name, options, sizing, len(files) > 1), _column_block)
 
 
-def _line_block(records: Records, *location: Any) -> LineBlock:
-    return LineBlock(*location, *records.texts)
+def _line_block(records: Records, at: _Located) -> LineBlock:
+    return LineBlock(at.key, at.source, at.options, at.offsets, *records.texts)
 
 
-def _column_block(records: Records, *location: Any) -> ColumnBlock:
-    return ColumnBlock(*location, pa.table(records.fields))  # type: ignore[call-arg]
+def _column_block(records: Records, at: _Located) -> ColumnBlock:
+    return ColumnBlock(at.key, at.source, at.options, at.offsets, pa.table(records.fields))
 
 
 def _read(task: SmallFiles | Chunk, reading: Reading, make: Callable[..., Any]) -> Iterator[Any]:
@@ -112,7 +117,6 @@ def _read(task: SmallFiles | Chunk, reading: Reading, make: Callable[..., Any]) 
         for place, cause, _ in records.bad:
             raise chunk.source.error(chunk.offset + place, cause, reading.options)
         if len(records):
-            yield make(
-                records, chunk.key, chunk.source, reading.options, records.places + chunk.offset
-            )
+            offsets = records.places + chunk.offset
+            yield make(records, _Located(chunk.key, chunk.source, reading.options, offsets))
     yield from entries

@@ -55,10 +55,10 @@ def records_of(chunk: Chunk, options: ReadOptions) -> Records:
         cells.places, _texts(cells, layout), _fields(cells, layout, options), cells.bad
     )
     lengths = records.texts.ends - records.texts.starts
-    if len(lengths) and lengths.max() > limits.MAX_RECORD_BYTES and not chunk.long_line:
-        if not (options.cuts_records and layout.kind is Kind.LINES):
-            place = chunk.offset + int(records.places[lengths.argmax()])
-            raise chunk.source.error(place, cutting.too_long(layout), options)
+    unlimited = options.cuts_records and layout.kind is Kind.LINES
+    if not unlimited and lengths.max(initial=0) > limits.MAX_RECORD_BYTES:
+        place = chunk.offset + int(records.places[lengths.argmax()])
+        raise chunk.source.error(place, cutting.too_long(layout), options)
     if options.purpose is Purpose.BASKET_ROWS:
         records = _complete_rows(records, layout)
     if options.purpose is Purpose.TRAINING:

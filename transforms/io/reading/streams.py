@@ -26,11 +26,17 @@ _DECOMPRESSORS: dict[str, Any] = {
     # Unlike the zstandard package, Arrow notices a file that was cut short.
     ".zst": lambda file: pa.CompressedInputStream(_LeftOpen(file), "zstd"),
 }
-_READ_ERRORS = (OSError, EOFError, BeamIOError, lzma.LZMAError, isal_zlib.error)
+_READ_ERRORS: tuple[type[Exception], ...] = (
+    OSError,
+    EOFError,
+    BeamIOError,
+    lzma.LZMAError,
+    isal_zlib.error,
+)
 
 # Undecodable bytes become invalid UTF-8, so they spoil their own record and no other.
 _SPOIL = "transforms.io.reading.spoil"
-codecs.register_error(_SPOIL, lambda error: ("\udcff", error.end))  # type: ignore[attr-defined]
+codecs.register_error(_SPOIL, lambda error: ("\udcff", error.end))
 
 
 @contextlib.contextmanager

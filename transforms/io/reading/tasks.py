@@ -98,7 +98,7 @@ def deal_tasks(
         begin
         | "Start" >> beam.Impulse()
         | "List files"
-        >> flat_map(_Listing(tasks, reading), keyed=True).with_outputs(ledger.LEDGER, main="tasks")
+        >> flat_map(Listing(tasks, reading), keyed=True).with_outputs(ledger.LEDGER, main="tasks")
     )
     keyed, entries = listed.tasks, [listed[ledger.LEDGER]]
     big = [task for task in tasks if isinstance(task, BigFile)]
@@ -107,7 +107,7 @@ def deal_tasks(
             parts = keyed | "Deal files" >> Deal()
         else:
             parts = keyed | "Take files" >> flat_map(_value)
-        split = parts | "Split" >> flat_map(_split, reading, keyed=True).with_outputs(
+        split = parts | "Split" >> flat_map(split_task, reading, keyed=True).with_outputs(
             ledger.LEDGER, main="tasks"
         )
         keyed = split.tasks
@@ -124,7 +124,7 @@ def _is_slow_to_split(big: Sequence[BigFile], options: ReadOptions) -> bool:
 
 
 @dataclass(frozen=True)
-class _Listing:
+class Listing:
     tasks: Sequence[SmallFiles | BigFile]
     reading: Reading
 
@@ -150,7 +150,7 @@ def _value(pair: tuple[Any, Any]) -> list[Any]:
     return [pair[1]]
 
 
-def _split(task: SmallFiles | BigFile, reading: Reading) -> Iterator[Any]:
+def split_task(task: SmallFiles | BigFile, reading: Reading) -> Iterator[Any]:
     if isinstance(task, SmallFiles):
         yield (task.first, 0), task
         return
