@@ -12,7 +12,7 @@ from beam_pipelines import engines
 from beam_pipelines.command import Command, Job
 from beam_pipelines.engines.storage import skip_credentials_for_emulator
 from beam_pipelines.flags import Flags
-from beam_pipelines.launch import compiling, local, process
+from beam_pipelines.launch import compiling, local, process, shortcuts
 from beam_pipelines.launch.engine import Engine
 from beam_pipelines.launch.options import beam_options
 from beam_pipelines.launch.progress import Progress
@@ -81,7 +81,7 @@ def _run_here(job: Job, flags: Flags, options: PipelineOptions, destination: Des
     destination = writing.add_scratch(destination, root)
     workers = local.available_workers(options)
     sizing = sizing_from(flags, job.input_bytes, workers, destination.scratch)
-    with Progress(job.input_bytes) as progress:
+    with Progress(job.input_bytes) as progress, shortcuts.remembering():
         local.run(_pipeline(job, options, destination, sizing), sizing.workers, progress.begin)
 
 

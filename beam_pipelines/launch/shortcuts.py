@@ -1,0 +1,39 @@
+"""Remembering two answers that Beam works out hundreds of times, even for a small graph."""
+
+import contextlib
+from collections.abc import Iterator
+from types import MethodType
+from typing import Any
+
+from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.transforms import core
+
+from beam_pipelines.launch.patching import patched
+
+
+@contextlib.contextmanager
+def remembering() -> Iterator[None]:
+    view_as, inspect_parameters = PipelineOptions.view_as, core.get_function_args_defaults
+    views: dict[type, Any] = {}
+    parameters: dict[Any, Any] = {}
+
+    def remembered_view(options: Any, kind: type) -> Any:
+        """Beam builds and runs an argument parser for each view."""
+        view = views.get(kind)
+        if view is None or view._all_options is not options._all_options:
+            view = views[kind] = view_as(options, kind)
+        return view
+
+    def remembered_parameters(method: Any) -> tuple[list[Any], ...]:
+        """Beam inspects the signature of every method of every DoFn, several times over."""
+        if not isinstance(method, MethodType):
+            return inspect_parameters(method)
+        if method.__func__ not in parameters:
+            parameters[method.__func__] = inspect_parameters(method)
+        return tuple(map(list, parameters[method.__func__]))
+
+    with (
+        patched(PipelineOptions, "view_as", remembered_view),
+        patched(core, "get_function_args_defaults", remembered_parameters),
+    ):
+        yield
