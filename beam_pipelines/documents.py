@@ -1,15 +1,16 @@
 """Reading a command's documents for a tokenizer."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import apache_beam as beam
 
+from beam_pipelines.command import Job
 from beam_pipelines.flags import Flags
 from beam_pipelines.input_flags import read_options
 from transforms.blocks.sizing import DEFAULT_BLOCK_BYTES, Sizing
-from transforms.io.reading import Documents, InputFile, Purpose, ReadDocuments
+from transforms.io.reading import Documents, InputFile, Purpose, ReadDocuments, estimated_text_bytes
 from transforms.text.tokenizer import Tokenizer
 
 
@@ -17,6 +18,18 @@ class Read(NamedTuple):
     documents: Documents
     long_records: bool
     """Whether any record may come in pieces. The steps for those cost time even when idle."""
+
+
+def job_over(
+    files: Sequence[InputFile],
+    flags: Flags,
+    build: Callable[..., object],
+    settings: Mapping[str, Any],
+) -> Job:
+    """A job whose only input is these files."""
+    inputs = [(file.path, file.size, file.modified) for file in files]
+    reads = [file.path for file in files]
+    return Job(flags.output, estimated_text_bytes(files), build, settings, inputs, reads)
 
 
 def read_documents(

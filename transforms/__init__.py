@@ -15,24 +15,40 @@ if TYPE_CHECKING:
     from transforms.classification.rows import Document as Document
     from transforms.classification.rows import Metrics as Metrics
     from transforms.classification.rows import Prediction as Prediction
+    from transforms.classification.storage import ReadModel as ReadModel
+    from transforms.classification.storage import WriteModel as WriteModel
     from transforms.classification.training import TrainNaiveBayes as TrainNaiveBayes
+    from transforms.cooccurrence.results import load_matrix as load_matrix
+    from transforms.cooccurrence.transform import CoOccurrence as CoOccurrence
     from transforms.patterns.local_aggregation import LocalAggregate as LocalAggregate
+    from transforms.patterns.mean import MeanPerKey as MeanPerKey
+    from transforms.patterns.order_inversion import RelativeFrequencies as RelativeFrequencies
+    from transforms.patterns.order_inversion import WithMarginals as WithMarginals
     from transforms.patterns.request_and_answer import RequestAndAnswer as RequestAndAnswer
     from transforms.text.tokenizer import Tokenizer as Tokenizer
+    from transforms.text.word_count import CountWords as CountWords
 
 _MODULES = {
     "Classify": "classification.classify",
     "ConservationError": "blocks.errors",
+    "CoOccurrence": "cooccurrence.transform",
+    "CountWords": "text.word_count",
     "Document": "classification.rows",
     "Evaluate": "classification.evaluation",
     "InputError": "blocks.errors",
+    "load_matrix": "cooccurrence.results",
     "LocalAggregate": "patterns.local_aggregation",
+    "MeanPerKey": "patterns.mean",
     "Metrics": "classification.rows",
     "Prediction": "classification.rows",
+    "RelativeFrequencies": "patterns.order_inversion",
+    "ReadModel": "classification.storage",
     "RequestAndAnswer": "patterns.request_and_answer",
     "Sizing": "blocks.sizing",
     "Tokenizer": "text.tokenizer",
     "TrainNaiveBayes": "classification.training",
+    "WithMarginals": "patterns.order_inversion",
+    "WriteModel": "classification.storage",
 }
 __all__ = list(_MODULES)
 

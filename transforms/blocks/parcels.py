@@ -43,6 +43,23 @@ def unpack(packed: Packed[T]) -> T:
     return packed.load() if isinstance(packed, Reference) else packed
 
 
+class Shared(Generic[T]):
+    """A packed side input that is unpacked once for all the elements of a bundle."""
+
+    def __init__(self, packed: Packed[T]) -> None:
+        self._packed = packed
+        self._unpacked: list[T] = []
+
+    @property
+    def value(self) -> T:
+        if not self._unpacked:
+            self._unpacked = [unpack(self._packed)]
+        return self._unpacked[0]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Shared, (self._packed,)
+
+
 def payload_bytes(packed: Any) -> int:
     """The size of a packed value once it is unpacked."""
     return sum(packed.lengths) if isinstance(packed, Parcel) else size_of(packed)

@@ -32,11 +32,14 @@ class LocalAggregate(Composite):
       combine_fn: A `CombineFn`, or a function of an iterable such as `sum`.
       max_bytes: The memory that one mapper's accumulators may hold.
       scratch: A folder through which accumulators travel by reference; worth it for large arrays.
+      beside: Side inputs. With any, each output is (K, (result, *their values)), which spares a
+        large result the copy that entering a step with side inputs costs.
     """
 
     combine_fn: beam.CombineFn | Callable[[Iterable[Any]], Any]
     max_bytes: int = 64 * MIB
     scratch: str | None = None
+    beside: tuple[Any, ...] = ()
 
     def expand(self, pairs: Pairs) -> beam.PCollection:
         return self.audited(pairs).output
@@ -58,7 +61,8 @@ class LocalAggregate(Composite):
             else:
                 partial = branch | label >> accumulate
             partials.append(partial)
-        merge = beam.ParDo(_Merge(combine_fn, self.max_bytes)).with_output_types(KEYED_BLOCK)
+        merge = beam.ParDo(_Merge(combine_fn, self.max_bytes), *self.beside)
+        merge = merge.with_output_types(KEYED_BLOCK)
         merged = flatten("Collect", partials) | "Group" >> beam.GroupByKey() | "Merge" >> merge
         return Audited(merged, tuple(entries))
 
@@ -136,10 +140,11 @@ class _Accumulate(_CombineFnUser):
 
 
 class _Merge(_CombineFnUser):
-    def process(self, group: Any) -> Any:
+    def process(self, group: Any, *beside: Any) -> Any:
         checkpoint()
         key, packed = group
-        yield key, self._combine_fn.extract_output(self._merged(map(unpack, packed)))
+        result = self._combine_fn.extract_output(self._merged(map(unpack, packed)))
+        yield key, (result, *beside) if beside else result
 
     def _merged(self, accumulators: Iterator[Any]) -> Any:
         waiting, waiting_bytes, limit = [], 0, self._max_bytes

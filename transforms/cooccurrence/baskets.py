@@ -1,0 +1,57 @@
+"""Baskets, from lines of items or from (id, item) rows."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from transforms.blocks.arrays import Int64s, offsets_from
+from transforms.blocks.counts import CountTable
+from transforms.blocks.dictionary import Dictionary
+from transforms.blocks.documents import BlockKey, DocumentBlock
+from transforms.blocks.ragged import group_order
+from transforms.blocks.sparse import Sparse
+from transforms.blocks.strings import Strings
+from transforms.cooccurrence.columns import compact_table
+from transforms.text.tokens import TokenBlock
+
+
+def split_lines(block: DocumentBlock, separator: str) -> TokenBlock:
+    """Each line's items."""
+    lists = pc.split_pattern(_texts(block).to_arrow(), separator)
+    offsets = np.frombuffer(lists.buffers()[1], np.int32)[: len(lists) + 1].astype(np.int64)
+    return named_terms(block.key, Strings.from_arrow(lists.values), offsets, block.fields)
+
+
+def named_terms(
+    key: BlockKey, items: Strings, offsets: Int64s, fields: pa.Table, trim: bool = True
+) -> TokenBlock:
+    """Lists of items as a block, without empty ones; `trim` drops the white space around them."""
+    typed = Dictionary()
+    ids = typed.add(items)
+    names = typed.strings
+    if trim:
+        names = Strings.from_arrow(pc.utf8_trim_whitespace(names.to_arrow()))
+    present = names.ends > names.starts
+    if not present.all():
+        kept = present.take(ids)
+        ids, offsets = ids[kept], offsets_from(kept)[offsets]
+    terms = Dictionary()
+    ids = terms.add(names).take(ids)
+    return TokenBlock(key, terms.strings, ids, offsets, fields)
+
+
+def split_rows(block: DocumentBlock, partitions: int) -> Iterator[tuple[int, CountTable]]:
+    """Rows of an `id` and an item -> tables of baskets by items, in the partitions of their ids."""
+    items = named_terms(block.key, _texts(block), np.arange(len(block) + 1), block.fields)
+    baskets = Dictionary()
+    rows = baskets.add(Strings.from_arrow(block.fields["id"]))[np.diff(items.offsets) > 0]
+    order, offsets = group_order(rows, len(baskets))
+    cells = Sparse(offsets, items.ids.take(order), np.ones(len(order), np.int64))
+    for partition, table in CountTable(baskets.strings, items.terms, cells).split(partitions):
+        yield partition, compact_table(table)
+
+
+def _texts(block: DocumentBlock) -> Strings:
+    return Strings.from_spans(block.text, block.starts, block.ends)

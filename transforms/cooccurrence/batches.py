@@ -1,0 +1,104 @@
+"""Which blocks are counted together, and how their counts reach the partitions that own them."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import apache_beam as beam
+
+from transforms.blocks.documents import BlockKey
+from transforms.blocks.ledger import Audited
+from transforms.blocks.sizing import Sizing
+from transforms.blocks.steps import Composite, flat_map
+from transforms.cooccurrence.contexts import Contexts
+from transforms.patterns.block_sums import SumBlocks
+
+ONE_LEVEL_PARTITIONS = 256
+"""With more partitions than this, counts are shuffled twice, each time with a small fan-out."""
+
+
+class Batches(NamedTuple):
+    """The batch of each block, of `count` batches; and N, the contexts that have any term."""
+
+    numbers: dict[BlockKey, int]
+    count: int
+    contexts: int
+
+    def merge_group(self, batch: int, fan_out: int) -> int:
+        """Which batches add up their first-level slices: as many as make one batch's worth."""
+        return batch % math.ceil(self.count / fan_out)
+
+
+@dataclass(eq=False)
+class PlanBatches(Composite):
+    """Contexts -> Audited: one `Batches`, each of about `positions` or else of one block."""
+
+    positions: int | None
+    workers: int
+
+    def expand(self, blocks: beam.PCollection) -> Audited:
+        sizes, entries = (
+            blocks
+            | "Sizes" >> flat_map(_size, keyed=True)
+            | "Collect" >> SumBlocks("block sizes", _chain)
+        )
+        return Audited(sizes | "Plan" >> flat_map(_plan, self.positions, self.workers), entries)
+
+
+def _size(block: Contexts) -> Iterator[Any]:
+    yield 0, [(block.key, block.positions + block.count, block.filled)]
+
+
+def _chain(lists: list[list[Any]]) -> list[Any]:
+    return list(itertools.chain.from_iterable(lists))
+
+
+def _plan(keyed: tuple[int, list[Any]], limit: int | None, workers: int) -> Iterator[Batches]:
+    blocks = sorted(keyed[1])
+    total = max(1, sum(size for _, size, _ in blocks))
+    count = len(blocks)
+    if limit:
+        count = min(count, workers * math.ceil(total / (workers * limit)))
+    numbers, done = {}, 0
+    for number, (key, size, _) in enumerate(blocks):
+        numbers[key] = (done + size // 2) * count // total if count < len(blocks) else number
+        done += size
+    yield Batches(numbers, count, sum(filled for _, _, filled in blocks))
+
+
+def in_two_levels(sizing: Sizing) -> bool:
+    return sizing.partitions > ONE_LEVEL_PARTITIONS
+
+
+@dataclass(eq=False)
+class MergeCounts(Composite):
+    """((band, merge group), counts) -> Audited (partition, the sum of its counts).
+
+    A band is a share of the rows, and `split(band, counts)` cuts it into (partition, counts). In a
+    large job, several batches' counts for a band are added up before that.
+    """
+
+    name: str
+    add_up: Callable[[list[Any]], Any]
+    split: Callable[[Any, Any], Iterable[tuple[Any, Any]]]
+    sizing: Sizing
+    beside: tuple[Any, ...] = ()
+
+    def expand(self, bands: beam.PCollection) -> Audited:
+        scratch, entries = self.sizing.scratch, ()
+        if in_two_levels(self.sizing):
+            name = f"bands of {self.name}"
+            bands, entries = bands | "Sum bands" >> SumBlocks(name, self.add_up, scratch)
+        merged = (
+            bands
+            | "Split" >> flat_map(_split, self.split, keyed=True)
+            | "Sum" >> SumBlocks(self.name, self.add_up, scratch, beside=self.beside)
+        )
+        return Audited(merged.output, (*entries, *merged.entries))
+
+
+def _split(keyed: tuple[Any, Any], split: Callable[[Any, Any], Iterable[Any]]) -> Iterable[Any]:
+    (band, _), counts = keyed
+    return split(band, counts)
