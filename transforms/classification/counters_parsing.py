@@ -221,12 +221,13 @@ def _unescape(text: Bytes, start: int, end: int, plain: Bytes) -> tuple[int, int
         return _ANY, 0
     at = written = start
     while at < end:
-        byte, width = np.int64(text[at]), 1
+        byte, width = text[at], 1
         if byte == _BACKSLASH:
-            if _is_escape(text, at, end):
-                byte, width = np.int64(text[at + 1]), 2
-            elif (code := _control_code(text, at, end)) >= 0:
-                byte, width = np.int64(code), 6
+            code = _control_code(text, at, end)
+            if code >= 0:
+                byte, width = code, 6
+            elif _is_escape(text, at, end):
+                byte, width = text[at + 1], 2
         plain[written] = byte
         at, written = at + width, written + 1
     return start, written

@@ -53,7 +53,7 @@ class NaiveBayesModel:
         derive = flat_map(_derive_shard, totals, self.settings, scratch, keyed=True)
         shards, sums = self.shards | "Derive weights" >> derive.with_outputs(_SUMS, main="shards")
         head = (sums, self.totals) | "Derive biases" >> Gather(
-            _derive_head, self.settings, self.partitions
+            head_from_sums, self.settings, self.partitions
         )
         rule = naive_bayes.feature_rule(self.settings)
         return LinearModel(
@@ -73,7 +73,7 @@ def _derive_shard(
     yield beam.pvalue.TaggedOutput(_SUMS, (partition, sums))
 
 
-def _derive_head(
+def head_from_sums(
     shards: Iterable[tuple[int, ShardSums]],
     totals: Iterable[LabelTotals],
     settings: NaiveBayes,

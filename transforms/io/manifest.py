@@ -54,9 +54,17 @@ def parse_manifest(content: bytes, path: str) -> Manifest:
 
 
 def encode_manifest(manifest: Manifest) -> bytes:
-    text = json.dumps(plain(manifest), indent=1, ensure_ascii=False, allow_nan=False)
+    # Through JSON first, so that the checksum is of just what a reader will see.
+    manifest = json.loads(json.dumps(plain(manifest)))
+    manifest["checksum"] = _checksum(manifest)
+    text = json.dumps(manifest, indent=1, ensure_ascii=False, allow_nan=False)
     # A file name that is not UTF-8 holds lone surrogates, which this spells as JSON does.
     return text.encode(errors="backslashreplace") + b"\n"
+
+
+def is_intact(manifest: Manifest) -> bool:
+    """Whether a stored manifest still has the values that it was written with."""
+    return manifest.get("checksum") == _checksum(manifest)
 
 
 def file_names(manifest: Manifest) -> list[str]:
@@ -80,6 +88,10 @@ def plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def _checksum(manifest: Manifest) -> str:
+    return fingerprint({name: value for name, value in manifest.items() if name != "checksum"})
 
 
 def _is_file(entry: Any) -> bool:

@@ -51,7 +51,7 @@ class Result:
 
     def read_bytes(self, file: FileEntry) -> bytes:
         """A whole file, checked against its checksum."""
-        with self._reading(file), folders.open_file(self.path(file)) as source:
+        with self.reading(file), folders.open_file(self.path(file)) as source:
             content = source.read()
         if xxhash.xxh3_64_hexdigest(content) != file.get("xxh3"):
             raise self.damaged(f"{file['name']} does not match its checksum")
@@ -62,7 +62,7 @@ class Result:
         """Opens one part to read some of its row groups; options are `ParquetFile`'s."""
         path = self.path(file)
         opener = pa.OSFile if folders.is_local(path) else folders.open_file
-        with self._reading(file), opener(path) as source:
+        with self.reading(file), opener(path) as source:
             yield pq.ParquetFile(source, page_checksum_verification=True, **options)
 
     def read_part(self, file: FileEntry, columns: Sequence[str] | None = None) -> pa.Table:
@@ -70,7 +70,7 @@ class Result:
         if self.format not in ("parquet", "jsonl", "tsv"):
             raise InputError(f"{self.folder} is in the {self.format} format, which is no table.")
         content = self.read_bytes(file)
-        with self._reading(file):
+        with self.reading(file):
             if self.format == "parquet":
                 return pq.ParquetFile(pa.BufferReader(content)).read(columns)
             read = _read_jsonl if self.format == "jsonl" else _read_tsv
@@ -87,7 +87,8 @@ class Result:
         return InputError(f"{self.folder} is damaged: {cause}.")
 
     @contextlib.contextmanager
-    def _reading(self, file: FileEntry) -> Iterator[None]:
+    def reading(self, file: FileEntry) -> Iterator[None]:
+        """Reports any failure to read or decode the file as damage to it."""
         try:
             yield
         except (OSError, pa.ArrowException) as error:
