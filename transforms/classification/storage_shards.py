@@ -89,7 +89,12 @@ def weights_from(tables: Iterable[pa.Table], labels: Sequence[str], place: str) 
 def weights_of_terms(model: StoredModel, terms: Iterable[str]) -> Shard:
     """A shard of just those of the terms that the model gives weights to."""
     table = pa.Table.from_pylist(model.look_up(terms), shard_schema(model.holds_counts))
-    source = [table.cast(shard_schema(model.holds_counts, LABEL_CODES))], model.labels
+    return weights_in(model, [table.cast(shard_schema(model.holds_counts, LABEL_CODES))])
+
+
+def weights_in(model: StoredModel, tables: Iterable[pa.Table]) -> Shard:
+    """The weights of some of a model's rows, under the settings that it was saved with."""
+    source = tables, model.labels
     if not model.holds_counts:
         return weights_from(*source, model.result.folder)
     counts = counts_from(*source, model.result.folder)

@@ -1,0 +1,1 @@
+"""Looking at a result or a model, in a terminal or as a web page. Runs no pipeline."""
