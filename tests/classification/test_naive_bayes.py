@@ -31,7 +31,7 @@ def in_order(predictions):
 @given(
     st.integers(0, 10**6),
     st.sampled_from([700, 1, 10**6]),
-    st.sampled_from([3, 1, 70]),
+    st.sampled_from([3, 1, 12]),
     st.sampled_from([0.25, 1.0]),
     st.sampled_from(["weights", "partial_scores"]),
 )

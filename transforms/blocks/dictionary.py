@@ -16,13 +16,13 @@ MISSING = -1
 # the slot itself (8 in the head; 3 and the length in the tag), so most look-ups touch one cache
 # line. A longer one has its hash for a head, and is compared with the stored bytes.
 _SHORT = 11
+_HEAD_MASKS = np.array([256 ** min(length, 8) - 1 for length in range(_SHORT + 1)], np.uint64)
+_TAG_MASKS = np.array([256 ** max(length - 8, 0) - 1 for length in range(_SHORT + 1)], np.uint64)
 _LONG_TAG = np.uint64(0xFF000000)
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
 # Slots are prefetched for this many strings before any of them is looked up.
 _BATCH = 256
-# Room is reserved as if all were new, so long inputs go in stretches.
-_STRETCH = 1 << 17
 
 
 class Dictionary:
@@ -30,9 +30,11 @@ class Dictionary:
 
     def __init__(self, expected: int = 0) -> None:
         self._size = 0
-        self._slots = np.zeros(2 * _slots_for(expected), np.uint64)
-        self._data = np.empty(0, np.uint8)
-        self._offsets = np.zeros(1, np.int64)
+        # At most half of the slots are ever used: `_offsets` has room for no more strings.
+        slots = 2 << max(expected, 8).bit_length()
+        self._slots = np.zeros(2 * slots, np.uint64)
+        self._data = np.empty(8 * expected, np.uint8)
+        self._offsets = _resized(np.zeros(1, np.int64), slots // 2 + 1)
         self._keys = np.empty(3 * _BATCH, np.uint64)
 
     def __len__(self) -> int:
@@ -58,32 +60,30 @@ class Dictionary:
         return self.find_spans(strings.data, strings.starts, strings.ends)
 
     def add_spans(self, data: Bytes, starts: Int64s, ends: Int64s) -> Int32s:
-        ids = np.empty(len(starts), np.int32)
-        for first in range(0, len(starts), _STRETCH):
-            part = slice(first, first + _STRETCH)
-            self._reserve(len(ids[part]), int(ends[part].sum() - starts[part].sum()))
-            self._size = self._look_up(data, starts[part], ends[part], ids[part], insert=True)
-        return ids
+        return self._ids(data, starts, ends, insert=True)
 
     def find_spans(self, data: Bytes, starts: Int64s, ends: Int64s) -> Int32s:
-        ids = np.empty(len(starts), np.int32)
-        self._look_up(data, starts, ends, ids, insert=False)
-        return ids
+        return self._ids(data, starts, ends, insert=False)
 
-    def _look_up(self, data: Bytes, starts: Int64s, ends: Int64s, ids: Int32s, insert: bool) -> int:
-        table = (self._slots, self._data, self._offsets, self._size)
-        return _look_up(data, starts, ends, insert, *table, self._keys, ids)
+    def _ids(self, data: Bytes, starts: Int64s, ends: Int64s, insert: bool) -> Int32s:
+        ids, done = np.empty(len(starts), np.int32), 0
+        while True:
+            table = (self._slots, self._data, self._offsets, self._size)
+            done, self._size = _look_up(data, starts, ends, done, insert, *table, self._keys, ids)
+            if done == len(ids):
+                return ids
+            self._make_room(int(ends[done] - starts[done]))
 
-    def _reserve(self, strings: int, string_bytes: int) -> None:
+    def _make_room(self, string_bytes: int) -> None:
         used = int(self._offsets[self._size])
-        if used + string_bytes + 16 > len(self._data):
-            self._data = _grown(self._data[:used], used + string_bytes + 16)
-        if self._size + strings >= len(self._offsets):
-            self._offsets = _grown(self._offsets[: self._size + 1], self._size + strings + 1)
-        slots = _slots_for(self._size + strings)
-        if 2 * slots > len(self._slots):
+        if used + string_bytes > len(self._data):
+            self._data = _resized(self._data[:used], 2 * (used + string_bytes))
+        if self._size + 1 == len(self._offsets):
+            # Growing fourfold while that is cheap saves moving the slots again and again.
+            slots = len(self._slots) // 2 * (4 if self._size < 1 << 18 else 2)
             old, self._slots = self._slots, np.zeros(2 * slots, np.uint64)
             _move_slots(old, self._slots)
+            self._offsets = _resized(self._offsets, slots // 2 + 1)
 
 
 def stable_hashes(strings: Strings) -> UInt64s:
@@ -105,14 +105,10 @@ def rows_by_partition(strings: Strings, partitions: int) -> Iterator[tuple[int, 
         yield partition, order[offsets[partition] : offsets[partition + 1]]
 
 
-def _slots_for(strings: int) -> int:
-    return 1 << max(4, (strings * 3 // 2).bit_length())
-
-
-def _grown(array: np.ndarray, needed: int) -> np.ndarray:
-    grown = np.empty(2 * needed, array.dtype)
-    grown[: len(array)] = array
-    return grown
+def _resized(array: np.ndarray, size: int) -> np.ndarray:
+    resized = np.empty(size, array.dtype)
+    resized[: len(array)] = array
+    return resized
 
 
 @inlined
@@ -176,6 +172,7 @@ def _look_up(
     data: Bytes,
     starts: Int64s,
     ends: Int64s,
+    done: int,
     insert: bool,
     slots: Out[UInt64s],
     stored: Out[Bytes],
@@ -183,15 +180,21 @@ def _look_up(
     size: int,
     keys: Out[UInt64s],
     ids: Out[Int32s],
-) -> int:
+) -> tuple[int, int]:
+    """Goes on from `done` until a new string has no room. Returns how far it got, and the size."""
     mask = len(slots) - 1
-    for first in range(0, len(starts), _BATCH):
+    for first in range(done, len(starts), _BATCH):
         batch_starts, batch_ends = starts[first : first + _BATCH], ends[first : first + _BATCH]
         batch_ids = ids[first : first + _BATCH]
         for index in range(len(batch_ids)):
             start = batch_starts[index]
             length = batch_ends[index] - start
-            if length <= _SHORT:
+            if length <= _SHORT and start + 16 <= len(data):
+                # The same as the next branch, with masks from a table and no test of the bounds.
+                head = load_word(data, start) & _HEAD_MASKS[np.uint64(length)]
+                tag = load_word(data, start + 8) & _TAG_MASKS[np.uint64(length)]
+                tag |= np.uint64(length + 1 << 24)
+            elif length <= _SHORT:
                 head = _word_at(data, start, length)
                 tag = _word_at(data, start + 8, max(length - 8, 0)) | np.uint64(length + 1 << 24)
             else:
@@ -217,6 +220,8 @@ def _look_up(
                     found = np.int64(size if insert else MISSING)
                     if insert:
                         length = batch_ends[index] - batch_starts[index]
+                        if size + 1 == len(offsets) or offsets[size] + length > len(stored):
+                            return first + index, size
                         copy_bytes(data, batch_starts[index], stored, offsets[size], length)
                         offsets[size + 1] = offsets[size] + length
                         slots[slot] = head
@@ -225,4 +230,4 @@ def _look_up(
                     break
                 slot = (slot + np.uint64(2)) & np.uint64(mask)
             batch_ids[index] = found
-    return size
+    return len(starts), size

@@ -17,7 +17,7 @@ WORD = ir.IntType(64)
 def pointer_to(
     context: Any, builder: Any, array_type: Any, array: Any, index: Any, llvm_type: Any, size: int
 ) -> Any:
-    """The address of `size` bytes in a byte array; checked when NUMBA_BOUNDSCHECK is on."""
+    """The address of `size` elements of an array; checked when NUMBA_BOUNDSCHECK is on."""
     view = context.make_array(array_type)(context, builder, array)
     if context.enable_boundscheck:
         for edge in (index, builder.add(index, WORD(size - 1))):
@@ -45,6 +45,24 @@ def store_word(_: Any, array: Any, index: Any, word: Any) -> Any:
         return context.get_dummy_value()
 
     return types.void(array, types.int64, types.uint64), generate
+
+
+@intrinsic
+def add_scaled(_: Any, target: Any, at: Any, source: Any, start: Any, factor: Any) -> Any:
+    """`target[at : at + 4] += factor * source[start : start + 4]`, for float64 arrays."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        vector = ir.VectorType(ir.DoubleType(), 4)
+        sums = pointer_to(context, builder, target, *arguments[0:2], vector, 4)
+        terms = pointer_to(context, builder, source, *arguments[2:4], vector, 4)
+        factors = ir.Constant(vector, ir.Undefined)
+        for lane in range(4):
+            factors = builder.insert_element(factors, arguments[4], WORD(lane))
+        scaled = builder.fmul(factors, builder.load(terms, align=8))
+        builder.store(builder.fadd(builder.load(sums, align=8), scaled), sums, align=8)
+        return context.get_dummy_value()
+
+    return types.void(target, types.int64, source, types.int64, types.float64), generate
 
 
 @intrinsic

@@ -70,8 +70,7 @@ class Sparse:
 def sum_rows(rows: Sparse, members: Int32s, groups: Int64s, width: int) -> Sparse:
     """Adds rows up: row g of the result is the sum of rows `members[groups[g]:groups[g + 1]]`.
 
-    Values must be positive, or ONES. A column may repeat within a row; in the result none does,
-    and columns stand in the order first seen.
+    Values must be positive, or ONES. A column may repeat within a row; in the result none does.
     """
     cells = int(np.diff(rows.offsets).take(members).sum())
     capacity = min(cells, (len(groups) - 1) * width) + 1
@@ -96,14 +95,24 @@ def _sum_rows(
 ) -> None:
     filled = 0
     for group in range(len(groups) - 1):
-        first = filled
-        for row in members[groups[group] : groups[group + 1]]:
+        first, rows = filled, members[groups[group] : groups[group + 1]]
+        cells = 0
+        for row in rows:
+            cells += offsets[row + 1] - offsets[row]
+        # A column is always written, and kept only when new: a branch would be a coin toss. With
+        # many cells it is cheaper still to look for the columns afterwards.
+        sweeps = 2 * cells > len(sums)
+        for row in rows:
             for cell in range(np.uint64(offsets[row]), np.uint64(offsets[row + 1])):
                 column = np.uint32(columns[cell])
-                # Written always and kept only when new: a branch here would be a coin toss.
-                summed_columns[np.uint64(filled)] = column
-                filled += sums[column] == 0
+                if not sweeps:
+                    summed_columns[np.uint64(filled)] = column
+                    filled += sums[column] == 0
                 sums[column] += values[cell] if len(values) else 1
+        if sweeps:
+            for swept in range(len(sums)):
+                summed_columns[np.uint64(filled)] = swept
+                filled += sums[swept] != 0
         for cell in range(np.uint64(first), np.uint64(filled)):
             column = np.uint32(summed_columns[cell])
             summed_values[cell] = sums[column]

@@ -19,12 +19,13 @@ from transforms.blocks.parcels import Packed, Packer, payload_bytes, unpack
 from transforms.blocks.sizing import MIB
 from transforms.blocks.sparse import Sparse
 from transforms.blocks.strings import Strings
-from transforms.classification.linear import FeatureRule, Shard, Weights
-from transforms.classification.scoring import Lookup, add_scores, no_scores, stretches
+from transforms.classification.linear import FeatureRule, Shard
+from transforms.classification.lookup import Lookup
+from transforms.classification.scoring import add_scores, no_scores, stretches
 from transforms.classification.terms import TermBlock, bags
 
 # More weights than this are applied to a block in several passes.
-_WEIGHT_BYTES_AT_ONCE = 128 * MIB
+_WEIGHT_BYTES_AT_ONCE = 64 * MIB
 
 
 class WeightsRequest(NamedTuple):
@@ -89,7 +90,7 @@ class Answerer:
         if isinstance(request, WeightsRequest):
             yield request.term_ids.take(known), weights
             return
-        lookup = Lookup.of(weights, known, len(request.terms))
+        lookup = Lookup.of([(known, weights)], len(request.terms), self._shard.label_count)
         occurrences = request.postings.transposed(request.documents)
         for first, stop in stretches(request.documents, self._shard.label_count):
             partial = no_scores(stop - first, self._shard.label_count)
@@ -105,7 +106,11 @@ def apply_answers(
     if [answer.partition for answer in answers] != block.asked:
         raise ConservationError(f"{len(block.asked)} requests got {len(answers)} answers.")
     passes = [] if block.occurrences is None else _passes([a.parts[0] for a in answers])
-    only = _lookup(passes[0], block.width) if len(passes) == 1 else None
+
+    def look_up(parts: list[Packed]) -> Lookup:
+        return Lookup.of([*map(unpack, parts)], block.width, label_count)
+
+    only = look_up(passes[0]) if len(passes) == 1 else None
     for number, (first, stop) in enumerate(stretches(block.documents, label_count)):
         partial = no_scores(stop - first, label_count)
         if block.occurrences is None:
@@ -114,7 +119,7 @@ def apply_answers(
         else:
             occurrences = block.occurrences.slice(first, stop)
             for parts in passes:
-                lookup = only or _lookup(parts, block.width)
+                lookup = only or look_up(parts)
                 add_scores(partial, occurrences, lookup, rule, first_pass=parts is passes[0])
         yield first, partial
 
@@ -130,8 +135,3 @@ def _passes(parts: list[Packed]) -> list[list[Packed]]:
         passes[-1].append(part)
         held += size
     return passes
-
-
-def _lookup(parts: list[Packed], width: int) -> Lookup:
-    term_ids, weights = zip(*map(unpack, parts), strict=True)
-    return Lookup.of(Weights.concat(weights), np.concatenate(term_ids), width)

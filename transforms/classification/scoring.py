@@ -5,18 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from transforms.blocks.arrays import Floats, Int32s, Int64s, Numbers, Out, runs_within
-from transforms.blocks.intrinsics import prefetch
+from transforms.blocks.arrays import Floats, Int32s, Int64s, Out, runs_within
+from transforms.blocks.intrinsics import add_scaled, prefetch
 from transforms.blocks.kernels import kernel
 from transforms.blocks.sparse import Sparse
-from transforms.classification.linear import FeatureRule, Head, Weights
+from transforms.classification.linear import FeatureRule, Head
+from transforms.classification.lookup import Lookup
 from transforms.classification.terms import bags
 
 # Partial scores have a row for each document: a column for each label, and then these sums.
 _SHARED, _SQUARES, _KNOWN_FEATURES, _KNOWN_TERMS, _ALL_FEATURES = range(-5, 0)
 _SUMS = 5
 # Scores that differ by less than this share are equal but for the order of their additions.
-_TIE = 1e-12
+TIE = 1e-12
 _CELLS_AT_ONCE = 1 << 21
 _OCCURRENCES_AT_ONCE = 1 << 18
 
@@ -32,32 +33,14 @@ def stretches(documents: int, label_count: int) -> Iterator[tuple[int, int]]:
         yield first, min(first + step, documents)
 
 
-class Lookup(NamedTuple):
-    """Weights, and where they are for each of a block's terms."""
-
-    weights: Weights
-    places: Int32s
-    """For each term, its row (-1 if none), and the first and the stop of its cells."""
-
-    @classmethod
-    def of(cls, weights: Weights, term_ids: Numbers, width: int) -> "Lookup":
-        """Row i of `weights` belongs to term `term_ids[i]` of `width` terms."""
-        places, offsets = np.full((width, 4), -1, np.int32), weights.cells.offsets
-        places[term_ids, 0] = np.arange(len(term_ids))
-        places[term_ids, 1], places[term_ids, 2] = offsets[:-1], offsets[1:]
-        return cls(weights, places.ravel())
-
-
 def add_scores(
     partial: Floats, occurrences: Sparse, lookup: Lookup, rule: FeatureRule, first_pass: bool = True
 ) -> None:
     """Adds the share of the terms in `lookup`. Further passes over the same rows add others."""
-    cells, (shared, scale) = lookup.weights.cells, (lookup.weights.shared, lookup.weights.scale)
     for first, stop in runs_within(occurrences.offsets, _OCCURRENCES_AT_ONCE):
-        counts = bags(occurrences.slice(first, stop), len(lookup.places) // 4)
+        counts = bags(occurrences.slice(first, stop), len(lookup.places) // 2)
         documents = (counts.offsets, counts.columns, rule.frequencies(counts.values))
-        model = (lookup.places, cells.columns, cells.values, shared, scale)
-        _add_scores(*documents, *model, first_pass, partial[first:stop])
+        _add_scores(*documents, *lookup, first_pass, partial[first:stop])
 
 
 @kernel
@@ -67,7 +50,7 @@ def _add_scores(
     frequencies: Floats,
     places: Int32s,
     columns: Int32s,
-    values: Numbers,
+    values: Floats,
     shared: Floats,
     scale: Floats,
     first_pass: bool,
@@ -79,29 +62,29 @@ def _add_scores(
         all_features = known_features = squares = shared_sum = 0.0
         known_terms = 0
         for entry in range(offsets[document], offsets[document + 1]):
-            if entry + 16 < len(terms):
-                prefetch(places, 4 * terms[entry + 16])
-                ahead = places[4 * terms[entry + 8] + 1]
-                prefetch(values, ahead)
-                prefetch(columns, ahead)
-            feature = frequencies[entry]
+            if entry + 32 < len(terms):
+                prefetch(places, 2 * terms[entry + 32])
+                ahead = places[np.uint64(2 * terms[entry + 16])]
+                for cache_line in range(3):
+                    prefetch(values, ahead + 8 * cache_line)
+                prefetch(columns, ahead if len(columns) else 0)
+            term, feature = np.uint64(terms[entry]), frequencies[entry]
             all_features += feature
-            place = np.uint64(4 * terms[entry])
-            row = places[place]
-            if row < 0:
+            first, stop = places[term + term], places[term + term + np.uint64(1)]
+            if first < 0:
                 continue
             if len(scale):
-                feature *= scale[row]
+                feature *= scale[term]
             if len(shared):
-                shared_sum += feature * shared[row]
+                shared_sum += feature * shared[term]
             known_terms += 1
             known_features += feature
             squares += feature * feature
-            first, stop = places[place + np.uint64(1)], places[place + np.uint64(2)]
             if stop - first == labels:
-                full = values[first:stop]
-                for label in range(labels):
-                    scores[label] += feature * full[label]
+                for label in range(0, labels - 3, 4):
+                    add_scaled(scores, label, values, first + label, feature)
+                for label in range(labels & ~3, labels):
+                    scores[label] += feature * values[first + label]
             else:
                 for cell in range(np.uint64(first), np.uint64(stop)):
                     scores[np.uint32(columns[cell])] += feature * values[cell]
@@ -156,7 +139,7 @@ def _finish(
             best = max(best, scores[label])
         first_best, second, total = -1, -np.inf, 0.0
         for label in range(len(bias)):
-            if scores[label] >= best - _TIE * abs(best):
+            if scores[label] >= best - TIE * abs(best):
                 scores[label] = best
             if scores[label] == best and first_best < 0:
                 first_best = label

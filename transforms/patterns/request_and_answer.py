@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import apache_beam as beam
 
-from transforms.blocks.errors import InputError
+from transforms.blocks.errors import ConservationError, InputError
 from transforms.blocks.steps import Composite, flat_map
 
 Answer: TypeAlias = Callable[..., Iterable[Any]]
@@ -87,5 +87,5 @@ def _answer_group(group: Any, answer: Answer, salted: bool, *arguments: Any) -> 
     key, (requesters, values) = group
     key = key[0] if salted else key
     if len(values) > 1:
-        raise InputError(f"The table has {len(values)} values for the key {key!r}.")
+        raise ConservationError(f"The table has {len(values)} values for the key {key!r}.")
     return answer(key, values[0] if values else None, requesters, *arguments) if requesters else ()

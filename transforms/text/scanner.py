@@ -18,6 +18,7 @@ from transforms.text.spans import Spans
 UNICODE, WHITESPACE, ALNUM = range(3)
 RULES = {"unicode": UNICODE, "whitespace": WHITESPACE, "alnum": ALNUM}
 _LANES = 64
+_LEARNED_AT_ONCE = 4096
 
 
 def scan(text: Bytes, starts: Int64s, ends: Int64s, rule: int, lowercase: bool) -> Spans:
@@ -46,10 +47,10 @@ def _scan_learning(
     edges = np.empty(2 * (size // 2 + len(starts)), np.int64)
     offsets = np.zeros(len(starts) + 1, np.int64)
     irregular = np.zeros(len(starts), np.bool_)
-    unknown = np.zeros(len(characters.TABLE), np.bool_)
+    unknown = np.zeros(_LEARNED_AT_ONCE, np.int64)
     source = (text, starts, ends, rule, lowercase, characters.TABLE)
     while (written := _scan(*source, data, edges, offsets, irregular, unknown)) < 0:
-        characters.learn(np.flatnonzero(unknown).tolist())
+        characters.learn(unknown[unknown > 0].tolist())
     token_starts, token_ends = edges.reshape(2, len(edges) // 2)[:, : offsets[-1]]
     return Spans(data[:written], token_starts, token_ends, offsets), irregular
 
@@ -130,7 +131,7 @@ def _scan(
     edges: Out[Int64s],
     offsets: Out[Int64s],
     irregular: Out[Bools],
-    unknown: Out[Bools],
+    unknown: Out[Int64s],
 ) -> int:
     """Returns the bytes written to `data`, or -1 if it met code points that `table` lacks."""
     written = count = 0
@@ -172,7 +173,7 @@ def _scan(
             at += length
             entry = table[code]
             if entry == 0:
-                unknown[code] = True
+                unknown[code % _LEARNED_AT_ONCE] = code
                 complete = False
             if lowercase:
                 code = entry & characters.LOWER_CASE
