@@ -17,6 +17,7 @@ from transforms.io.reading import (
     ReadLines,
     ReadOptions,
     find_files,
+    limits,
     tasks,
 )
 
@@ -37,6 +38,16 @@ def test_enormous_line_comes_in_small_pieces(save, name):
     )
     assert result.rows == [("1", ["a"], "b"), ("2", ["c"], text), ("3", [], "d")]
     assert max(block.text_bytes for block in result.blocks) <= 1.5 * (1 << 16)
+
+
+def test_cut_never_falls_within_a_line_ending(save, monkeypatch):
+    monkeypatch.setattr(limits, "WHOLE_LINE_BYTES", 4)
+    path = save("a.txt", "a b c d e f\r\ng\r\n")
+    for size in range(1, 14):
+        assert read(path, Purpose.TEXT, size, cut_long_records=True).rows == [
+            ("a b c d e f",),
+            ("g",),
+        ]
 
 
 def test_many_small_files_fill_few_blocks_with_few_open_files(save, tmp_path):

@@ -23,6 +23,7 @@ TRAINING = {"purpose": Purpose.TRAINING}
         ("a.tsv", "doc\tkind\ttext\n1\ta\tb\n", {}, "may be a header or a record"),
         ("a.tsv", "id\tlabel\tbody\n", {}, "no column 'text'.*'body'.*--text_column"),
         ("a.tsv", "1\ta\tb\n", {"text_columns": ("body",)}, "no column 'body'"),
+        ("a.tsv", '1\t"a,b"\tc\n', {}, "cells in quotes.*--input_format tsv"),
         ("a.csv", "spam,win\nham,hi\n", {}, "'spam', 'win'.*--text_column.*--columns"),
         ("a.csv", "text,kind\nx,y\n", TRAINING, "no column 'label'.*--label_column"),
         ("a.csv", "text\nx\n", {"label_column": "kind"}, "no column 'kind'"),

@@ -85,9 +85,10 @@ def test_csv(save, rows, size, compression, delimiter, quoting, mark, cut):
 @given(
     st.lists(st.sampled_from(['"', '"', ",", ",", "\n", "\r", "a", " ", "\r\n"]), max_size=40),
     sizes,
+    st.sampled_from("\n\r"),
 )
-def test_damaged_csv_reads_the_same_at_any_block_size(save, pieces, size):
-    path = save("a.csv", "label,text\n" + "".join(pieces))
+def test_damaged_csv_reads_the_same_at_any_block_size(save, pieces, size, ending):
+    path = save("a.csv", f"label,text{ending}" + "".join(pieces))
     small, whole = (read(path, block_bytes=n, max_bad_records=99) for n in (size, 1 << 20))
     assert (small.rows, small.rejected) == (whole.rows, whole.rejected)
 

@@ -32,6 +32,7 @@ def parquet(**columns):
         ("title.csv", "Text,,\nExported:,today,\n,,\n" + CSV),
         ("sep.csv", "sep=;\nid;label;text\n1;spam;win, café\n;;\n2;ham;see you"),
         ("typed.csv", 'ID, Label, Text\n1, "spam", "win, café"\n2, ham,see you\n'),
+        ("spaced.csv", 'label, id, text\nspam, 1,"win, café"\nham, 2, see you\n'),
         ("ragged.csv", 'id,label,text,note\n1,spam,"win, café"\n2,ham,see you,,,\n"","",""\n'),
         ("margin.csv", ',id,label,text,,\n0,1,spam,"win, café",,\n1,2,ham,see you,,\n'),
         ("joined.csv", CSV.replace("2,ham", "\ufeffid,label,text\n2,ham")),
@@ -52,6 +53,10 @@ def test_stated_encoding(save, name, content, encoding):
     assert (
         read(save(name, content.encode(encoding)), block_bytes=8, encoding=encoding).rows == CLEAN
     )
+
+
+def test_rows_end_with_cr_and_lines_in_cells_with_lf(save):
+    assert read(save("a.csv", 'id,text\r1,"a\nb"\r2,c')).rows == [("1", [], "a\nb"), ("2", [], "c")]
 
 
 def test_named_columns(save):

@@ -88,7 +88,7 @@ def check_encoding(records: Spans, options: ReadOptions, bad: list[BadRecord]) -
             except UnicodeDecodeError:
                 valid[row] = False
                 bad.append(BadRecord.of(records.starts[row], wrong_encoding(options), record))
-                # Training on a whole file in another encoding should fail at once.
+                # The job is about to fail, so the rest need not be looked at.
                 if len(bad) > options.max_bad_records:
                     valid[row:] = False
                     break

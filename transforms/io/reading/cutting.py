@@ -125,7 +125,13 @@ def _cut_line(window: Window, layout: Layout, size: int) -> Iterator[Stretch]:
         if end or (window.at_end and len(window.data) <= wanted):
             yield window.take(end or len(window.data), LongLine(offset, position, head))
             return
-        if end := after_last_space(window.data, skip, wanted):
+        # A final CR may be the start of the line's ending, which belongs to the last piece.
+        stop = (
+            len(window.data[:wanted].rstrip(b"\r"))
+            if window.data[wanted - 1] == ord("\r")
+            else wanted
+        )
+        if end := _after_last_space(window.data, skip, stop):
             yield window.take(end, LongLine(offset, position, head))
             position, wanted = position + 1, size
         elif wanted < limits.MAX_RECORD_BYTES:
@@ -144,7 +150,7 @@ def _head_of(window: Window, layout: Layout) -> bytes:
     return bytes(window.data[:end])
 
 
-def after_last_space(data: bytes | bytearray, start: int, stop: int) -> int:
+def _after_last_space(data: bytearray, start: int, stop: int) -> int:
     """The position after the last white space in data[start:stop], or 0."""
     found = -1
     for space in WHITE_SPACE:

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.csv
 
 from transforms.blocks.arrays import Bools, Bytes
@@ -78,7 +79,15 @@ def _parse_regular(records: Spans, layout: Layout) -> dict[int, pa.Array]:
     )
     if len(table) != len(records.starts):
         raise RuntimeError(f"Arrow found {len(table)} CSV records, not {len(records.starts)}.")
+    if _is_spaced(layout):
+        return {i: pc.ascii_ltrim(whole(table[str(i)]), " ") for i in used}
     return {i: whole(table[str(i)]) for i in used}
+
+
+def _is_spaced(layout: Layout) -> bool:
+    """Whether the header shows a habit of typing a space after each delimiter."""
+    spaces = layout.header.count(f"{layout.delimiter} ".encode())
+    return layout.delimiter != "\t" and spaces >= max(1, len(layout.columns.names) - 1)
 
 
 def _parse_irregular(record: str, layout: Layout) -> list[str] | str:

@@ -32,7 +32,7 @@ class Row(NamedTuple):
 
 def split_cells(record: str, delimiter: str) -> list[str] | None:
     """The cells of one record as typed by hand, or None if its quotes make no sense."""
-    record = record.rstrip("\r\n")
+    record = record.strip("\r\n")
     try:
         spaced = delimiter != "\t"
         rows = csv.reader([record], delimiter=delimiter, skipinitialspace=spaced, strict=True)

@@ -2,6 +2,7 @@
 
 import codecs
 import enum
+import re
 from dataclasses import dataclass, replace
 
 from transforms.blocks.errors import InputError
@@ -79,7 +80,7 @@ def settle(file: InputFile, options: ReadOptions) -> Layout:
         columns = choose_columns(parquet.column_names(file), options, file.path)
         return Layout(Kind.PARQUET, columns, options.label_separator)
     head = _head(file, options, limits.HEAD_BYTES if format == "jsonl" else _USUAL_HEAD_BYTES)
-    newline = _CR if _CR in head and _LF not in head else _LF
+    newline = _newline(head, format)
     lines = Layout(Kind.LINES, Columns(("text",), (0,)), options.label_separator, newline)
     filled = head.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n,;" if format == "csv" else None)
     if not filled and len(head) < _USUAL_HEAD_BYTES:
@@ -92,6 +93,13 @@ def settle(file: InputFile, options: ReadOptions) -> Layout:
         return replace(lines, kind=Kind.JSON, columns=columns)
     settle_table = _settle_tsv if format == "tsv" else _settle_csv
     return settle_table(file, head, lines, options)
+
+
+def _newline(head: bytes, format: str) -> int:
+    """Excel for Mac may end rows with CR alone, while line breaks within cells are LF."""
+    if format == "csv" and (ending := re.search(rb"[\r\n]+", head)):
+        head = ending[0]
+    return _CR if _CR in head and _LF not in head else _LF
 
 
 def _head(file: InputFile, options: ReadOptions, size: int) -> bytes:
@@ -154,7 +162,21 @@ def _settle_tsv(file: InputFile, head: bytes, lines: Layout, options: ReadOption
         if options.columns or not flagged:
             raise
         raise _no_header(file, head, lines.newline, "\t", options) from None
+    if not options.input_format and options.purpose is not Purpose.TABLE:
+        _check_unquoted(file, head, lines.newline, columns)
     return replace(lines, columns=columns, label_separator=options.label_separator or ",")
+
+
+def _check_unquoted(file: InputFile, head: bytes, newline: int, columns: Columns) -> None:
+    """Quotes around a text may be the author's, but those around labels are a spreadsheet's."""
+    for line in head.split(bytes([newline]), limits.MAX_TITLE_ROWS)[: limits.MAX_TITLE_ROWS]:
+        for cell in line.removeprefix(codecs.BOM_UTF8).split(b"\t", len(columns.names) - 1)[:-1]:
+            if columns.texts == (len(columns.names) - 1,) and re.fullmatch(rb'".+"', cell):
+                raise InputError(
+                    f"{file.path} has cells in quotes, but TSV without a header has no quoting. "
+                    f"Add a first line that names the columns ({', '.join(columns.names)}), or "
+                    "give --input_format tsv to keep the quotes as text."
+                )
 
 
 def _confirmed(header: headers.Row, file: InputFile, options: ReadOptions) -> headers.Row | None:

@@ -1,6 +1,7 @@
 """Reading Parquet, a few thousand rows at a time."""
 
 import contextlib
+import itertools
 import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -41,7 +42,10 @@ def open_parquet(file: InputFile) -> Iterator[pq.ParquetFile]:
                 shutil.copyfileobj(stream, source)
         try:
             yield pq.ParquetFile(
-                source, buffer_size=MIB, pre_buffer=False, page_checksum_verification=True
+                source,
+                buffer_size=8 * MIB if file.is_remote else MIB,
+                pre_buffer=False,
+                page_checksum_verification=True,
             )
         except (pa.ArrowException, UnicodeDecodeError) as error:
             raise InputError(f"Cannot read {file.path} as Parquet: {error}") from error
@@ -88,7 +92,7 @@ def _decoded(batch: pa.RecordBatch) -> pa.RecordBatch:
     return pa.RecordBatch.from_arrays(columns, batch.schema.names)
 
 
-def parse(table: pa.Table, columns: Columns) -> Cells:
+def parse(table: pa.Table, columns: Columns, max_bad_records: int) -> Cells:
     def convert(rows: pa.Table) -> dict[int, pa.Array] | None:
         try:
             if is_valid(rows):
@@ -97,18 +101,18 @@ def parse(table: pa.Table, columns: Columns) -> Cells:
             pass
         return None
 
-    def invalid_rows(first: int, stop: int) -> list[int]:
-        if convert(table.take(np.arange(first, stop))) is not None:
-            return []
-        if stop - first == 1:
-            return [first]
-        middle = (first + stop) // 2
-        return invalid_rows(first, middle) + invalid_rows(middle, stop)
+    def invalid_rows(first: int, stop: int) -> Iterator[int]:
+        if convert(table.take(np.arange(first, stop))) is None:
+            if stop - first == 1:
+                yield first
+            else:
+                yield from invalid_rows(first, (first + stop) // 2)
+                yield from invalid_rows((first + stop) // 2, stop)
 
     used, places = columns.used, np.arange(len(table))
     if (converted := convert(table)) is not None:
         return Cells(places, converted)
-    invalid = invalid_rows(0, len(table))
+    invalid = list(itertools.islice(invalid_rows(0, len(table)), max_bad_records + 1))
     bad = [BadRecord(row, "it has bytes that are not UTF-8", "") for row in invalid]
-    places = np.delete(places, invalid)
+    places = places[:0] if len(bad) > max_bad_records else np.delete(places, invalid)
     return Cells(places, convert(table.take(places)) or {}, bad)

@@ -80,7 +80,7 @@ def _cells(payload: Any, layout: Layout, options: ReadOptions) -> Cells:
         return delimited.parse(payload, layout, options)
     from transforms.io.reading import parquet
 
-    return parquet.parse(payload, layout.columns)
+    return parquet.parse(payload, layout.columns, options.max_bad_records)
 
 
 def _piece_cells(chunk: Chunk, options: ReadOptions) -> Cells:

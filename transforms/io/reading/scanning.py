@@ -15,7 +15,7 @@ from transforms.blocks.kernels import inlined, kernel
 IRREGULAR = -1
 """In place of the number of cells, for a CSV record whose quoting Arrow would misread."""
 
-_TAB, _CR, _SPACE, _QUOTE = b'\t\r "'
+_TAB, _LF, _CR, _SPACE, _QUOTE = b'\t\n\r "'
 _LANES = 32
 _ROWS_AT_ONCE = 1 << 16
 
@@ -137,7 +137,10 @@ def _after_quotes(data: Bytes, at: int, quote: int) -> int:
 def _scan_csv(
     data: Bytes, done: int, newline: int, delimiter: int, final: bool, found: Out[Int64s]
 ) -> tuple[int, int]:
-    count, size, quote, cr = 0, len(data), np.int64(_QUOTE), np.int64(_CR)
+    count, size = 0, len(data)
+    # Arrow ends a record at CR and at LF alike, so the other of the two needs watching as well.
+    other = _LF + _CR - newline
+    quote: Any = np.int64(_QUOTE)  # A literal would have the helpers compiled once more.
     while done < size and count < found.shape[1]:
         start = _after_bom(data, done)
         at, cells, regular = start, 1, True
@@ -147,20 +150,20 @@ def _scan_csv(
                 at += 1
             if at < size and data[at] == quote:
                 regular &= at == first
-                at = _after_quotes(data, at, quote)  # type: ignore[arg-type]
-                while at < size and data[at] == cr and cr != newline:
+                at = _after_quotes(data, at, quote)
+                while at < size and data[at] == other:
                     at += 1
-                    regular &= at == size or data[at] == cr or data[at] == newline
+                    regular &= at == size or data[at] == other or data[at] == newline
                 if at >= size and not final:
                     return count, done
                 if at > size or (at < size and data[at] != delimiter and data[at] != newline):
                     at, regular = _find(data, start, newline, newline, newline), False
                     break
             else:
-                at = _find(data, at, delimiter, newline, cr)  # type: ignore[arg-type]
-                while at < size and data[at] == cr and cr != newline:
-                    regular &= at + 1 == size or data[at + 1] == cr or data[at + 1] == newline
-                    at = _find(data, at + 1, delimiter, newline, cr)  # type: ignore[arg-type]
+                at = _find(data, at, delimiter, newline, other)
+                while at < size and data[at] == other:
+                    regular &= at + 1 == size or data[at + 1] == other or data[at + 1] == newline
+                    at = _find(data, at + 1, delimiter, newline, other)
             if at == size or data[at] == newline:
                 break
             at, cells = at + 1, cells + 1
