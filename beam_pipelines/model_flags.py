@@ -1,15 +1,18 @@
 """The flags that choose a learner and its settings."""
 
+from collections.abc import Collection
 from dataclasses import fields
 from typing import Any
 
 from beam_pipelines.flags import Flag, Flags, Group
+from transforms.blocks.errors import InputError
 from transforms.classification.settings import (
     NAIVE_BAYES_ALGORITHMS,
     PRIORS,
     UNSEEN_WORDS,
     NaiveBayes,
 )
+from transforms.classification.sgd.settings import DEFAULT_ROUNDS, SGD_ALGORITHMS
 
 _DEFAULTS = NaiveBayes()
 
@@ -20,9 +23,9 @@ LEARNING = Group(
             "algorithm",
             "The kind of classifier.",
             default=_DEFAULTS.algorithm,
-            choices=NAIVE_BAYES_ALGORITHMS,
+            choices=NAIVE_BAYES_ALGORITHMS + SGD_ALGORITHMS,
         ),
-        Flag("alpha", "Naive Bayes: added to every count. Above 0.", float, _DEFAULTS.alpha),
+        Flag("alpha", "Naive Bayes, nbsvm: added to each count. Above 0.", float, _DEFAULTS.alpha),
         Flag(
             "prior",
             "Naive Bayes: each label's share of the documents, the same with one more document "
@@ -37,8 +40,24 @@ LEARNING = Group(
             choices=UNSEEN_WORDS,
         ),
         Flag("min_count", "Ignore rarer terms.", int, _DEFAULTS.min_count, minimum=1),
+        Flag("rounds", "Logistic, nbsvm: passes over the data.", int, DEFAULT_ROUNDS, minimum=1),
+        Flag(
+            "shards",
+            "Logistic, nbsvm: parts of the data that train side by side; one must fit in a "
+            "worker's memory. Chosen from the input's size unless given.",
+            int,
+            minimum=1,
+        ),
+        Flag("learning_rate", "Logistic, nbsvm: the size of the first round's steps.", float),
     ),
 )
+
+
+def refuse_unused(flags: Flags, used: Collection[str], by: str) -> None:
+    """A flag that would have no effect is a misunderstanding, so it is not passed over."""
+    for name in flags.given_among(*(flag.name for flag in LEARNING.flags)):
+        if name not in used:
+            raise InputError(f"--{name} has no meaning for {by}: leave it out.")
 
 
 def given_settings(flags: Flags, settings_class: type = NaiveBayes) -> dict[str, Any]:

@@ -8,13 +8,14 @@ import apache_beam as beam
 
 from beam_pipelines.documents import read_documents
 from beam_pipelines.flags import Flags
-from beam_pipelines.model_flags import LEARNING, given_settings
+from beam_pipelines.model_flags import LEARNING, given_settings, refuse_unused
 from beam_pipelines.shared_flags import check_tokenizer, tokenizer_from
 from transforms.blocks.errors import InputError
 from transforms.blocks.sizing import Sizing
 from transforms.classification.counters import ReadCounters
 from transforms.classification.model import Model
 from transforms.classification.settings import NaiveBayes
+from transforms.classification.sgd.settings import SGD_ALGORITHMS, Sgd, shards_for
 from transforms.classification.storage import ReadModel, ReadStoredCounts
 from transforms.classification.storage_format import StoredModel, open_model
 from transforms.classification.storage_inputs import identify, refuse_counted
@@ -48,6 +49,13 @@ def model_source(flags: Flags, training_data: Sequence[str]) -> ModelSource:
     stored = open_model(flags.model) if flags.model else None
     if stored and not (training_data or flags.counts):
         return _saved_model(flags, stored)
+    if flags.algorithm in SGD_ALGORITHMS:
+        if others := flags.given_among("counts", "model"):
+            raise InputError(
+                f"--algorithm {flags.algorithm} learns from documents alone, not from "
+                f"--{others[0]}. Only Naive Bayes models are made of counts, and add up."
+            )
+        return _by_sgd(flags, find_files(training_data))
     return _naive_bayes(flags, find_files(training_data), find_files(flags.counts), stored)
 
 
@@ -68,6 +76,7 @@ def _settings_of(stored: StoredModel, flags: Flags) -> tuple[Tokenizer, NaiveBay
     tokenizer, changes = stored.tokenizer(), given_settings(flags)
     check_tokenizer(flags, tokenizer)
     if stored.holds_counts:
+        refuse_unused(flags, asdict(stored.naive_bayes), "Naive Bayes")
         return tokenizer, stored.naive_bayes.changed(**changes)
     for name in flags.given_among(*(flag.name for flag in LEARNING.flags)):
         if getattr(flags, name) != stored.result.manifest["settings"].get(name):
@@ -95,6 +104,7 @@ def _naive_bayes(
     else:
         tokenizer, settings = tokenizer_from(flags), NaiveBayes(**given_settings(flags))
     assert settings
+    refuse_unused(flags, asdict(settings), settings.algorithm)
     text_bytes = estimated_text_bytes(texts)
 
     def build(pipeline: beam.Pipeline, sizing: Sizing) -> Built:
@@ -120,6 +130,27 @@ def _naive_bayes(
 
     input_bytes = text_bytes + model_bytes
     return ModelSource(tokenizer, asdict(settings), input_bytes, inputs, reads, build, counted)
+
+
+def _by_sgd(flags: Flags, files: list[InputFile]) -> ModelSource:
+    from transforms.classification.sgd.training import TrainBySgd
+
+    tokenizer, text_bytes = tokenizer_from(flags), estimated_text_bytes(files)
+    shards = shards_for(text_bytes, tokenizer.ngrams)
+    settings = Sgd(**{"shards": shards} | given_settings(flags, Sgd))
+    refuse_unused(flags, settings.recorded(), settings.algorithm)
+
+    def build(pipeline: beam.Pipeline, sizing: Sizing) -> Built:
+        sizing = _for_model(flags, sizing, text_bytes * tokenizer.ngrams)
+        documents, long_records = read_documents(
+            pipeline, "Read training data", files, Purpose.TRAINING, flags, tokenizer, sizing
+        )
+        model = documents.blocks | "Train" >> TrainBySgd(tokenizer, settings, sizing, long_records)
+        model = replace(model, entries=documents.entries + model.entries)
+        return Built(model, (documents.rejected,) if documents.rejected else ())
+
+    inputs, reads = [asdict(file) for file in files], [file.path for file in files]
+    return ModelSource(tokenizer, settings.recorded(), text_bytes, inputs, reads, build)
 
 
 def _for_model(flags: Flags, sizing: Sizing, term_bytes: int) -> Sizing:

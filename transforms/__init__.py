@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from transforms.classification.rows import Document as Document
     from transforms.classification.rows import Metrics as Metrics
     from transforms.classification.rows import Prediction as Prediction
+    from transforms.classification.sgd.training import TrainLogistic as TrainLogistic
     from transforms.classification.storage import ReadModel as ReadModel
     from transforms.classification.storage import WriteModel as WriteModel
     from transforms.classification.training import TrainNaiveBayes as TrainNaiveBayes
@@ -46,6 +47,7 @@ _MODULES = {
     "RequestAndAnswer": "patterns.request_and_answer",
     "Sizing": "blocks.sizing",
     "Tokenizer": "text.tokenizer",
+    "TrainLogistic": "classification.sgd.training",
     "TrainNaiveBayes": "classification.training",
     "WithMarginals": "patterns.order_inversion",
     "WriteModel": "classification.storage",

@@ -1,0 +1,1 @@
+"""Logistic regression and NB-SVM, by rounds of AdaGrad on shards of documents."""

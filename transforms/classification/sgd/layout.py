@@ -1,0 +1,170 @@
+"""Which weights a model has, and how features are scaled. Both are fixed before the first round.
+
+A term has a weight for each label that it was seen with, or for every label if that is at least
+half of them. So the model grows with the data, not with terms times labels, and what travels in a
+round is bare numbers.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from transforms.blocks.arrays import Floats, Int64s, Numbers, offsets_from
+from transforms.blocks.counts import CountTable
+from transforms.blocks.dictionary import Dictionary
+from transforms.blocks.ragged import take_rows
+from transforms.blocks.sparse import Sparse
+from transforms.blocks.strings import Strings
+from transforms.classification.linear import FeatureRule
+from transforms.classification.naive_bayes import LabelTotals
+from transforms.classification.sgd.settings import Sgd
+
+BIAS_TERM = ""
+"""The biases are the weights of a term that every document has and no tokenizer gives."""
+
+_SUPPORTS = 1 << np.arange(40)
+FILL = 2
+
+
+def feature_rule(settings: Sgd) -> FeatureRule:
+    return FeatureRule("binary") if settings.one_against_rest else FeatureRule("sublinear", True)
+
+
+class Survey(NamedTuple):
+    """What a partition adds to the `Plan`.
+
+    Attributes:
+      cells: For each label, the sum of its terms' document counts.
+      held: For each of _SUPPORTS, at most how many weights all shards together would ask for.
+    """
+
+    terms: int
+    cells: dict[str, int]
+    held: Int64s
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """What every partition must know of the whole.
+
+    Attributes:
+      documents: For each label, its training documents.
+      cells: As in `Survey`.
+      support: A term counts as seen with a label if this many documents have both.
+    """
+
+    labels: tuple[str, ...]
+    documents: Int64s
+    terms: int
+    cells: Int64s
+    support: int
+
+
+def frequent_terms(table: CountTable, settings: Sgd) -> CountTable:
+    if settings.min_count <= 1:
+        return table
+    return table.take(np.flatnonzero(table.cells.row_sums() >= settings.min_count))
+
+
+def survey(table: CountTable, settings: Sgd) -> Survey:
+    table = frequent_terms(table, settings)
+    counts = table.cells
+    askers = np.minimum(counts.row_sums(), settings.shards).repeat(np.diff(counts.offsets))
+    highest_support = np.frexp(counts.values)[1] - 1
+    held = np.bincount(highest_support, askers, len(_SUPPORTS))[::-1].cumsum()[::-1]
+    cells = zip(
+        table.columns.to_list(), counts.column_sums(len(table.columns)).tolist(), strict=True
+    )
+    return Survey(len(table), dict(cells), held.astype(np.int64))
+
+
+def make_plan(surveys: Iterable[Survey], totals: LabelTotals, settings: Sgd) -> Plan:
+    labels = totals.labels
+    terms, cells, held = 0, np.zeros(len(labels), np.int64), np.zeros(len(_SUPPORTS), np.int64)
+    for part in surveys:
+        terms += part.terms
+        cells += [part.cells.get(label, 0) for label in labels]
+        held += part.held
+    support = _SUPPORTS[np.argmax(held <= settings.weights_per_shard * settings.shards)]
+    return Plan(labels, totals.document_counts(), terms, cells, int(support))
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Term i has the weights from offsets[i] to offsets[i + 1] of one flat array.
+
+    Attributes:
+      labels: The label of each weight. A row that has every label has them in order.
+      ratios: For nbsvm, the log-count ratio of each weight; otherwise empty.
+      scale: What each term's frequency is multiplied by.
+    """
+
+    offsets: Int64s
+    labels: Numbers
+    ratios: Numbers
+    scale: Floats
+
+    def take(self, rows: Numbers) -> "Layout":
+        offsets, (labels,) = take_rows(self.offsets, rows, self.labels)
+        ratios = take_rows(self.offsets, rows, self.ratios)[1][0] if len(self.ratios) else None
+        return Layout(offsets, labels, self.ratios if ratios is None else ratios, self.scale[rows])
+
+
+def lay_out(
+    table: CountTable, has_bias: bool, plan: Plan, settings: Sgd
+) -> tuple[Strings, Layout, Numbers]:
+    """A partition's terms, their layout and their first weights. The bias term comes last."""
+    table, label_count = frequent_terms(table, settings), len(plan.labels)
+    positions = Dictionary.of(Strings.of(plan.labels)).find(table.columns)
+    counts = Sparse(table.cells.offsets, positions.take(table.cells.columns), table.cells.values)
+    with_term = counts.row_sums()
+    cells = _weighted_cells(counts, label_count, plan.support)
+    scale, ratios = np.ones(len(table)), np.zeros(0)
+    if settings.one_against_rest:
+        ratios = _log_count_ratios(cells, with_term, plan, settings.alpha)
+    else:
+        scale += np.log((1 + plan.documents.sum()) / (1 + with_term))
+    terms, offsets, labels = table.terms, cells.offsets, cells.columns
+    weights = np.zeros(len(labels) + has_bias * label_count, np.float32)
+    if has_bias:
+        terms = Strings.concat([terms, Strings.of([BIAS_TERM])])
+        offsets, scale = np.append(offsets, len(weights)), np.append(scale, 1)
+        labels = np.append(labels, np.arange(label_count))
+        ratios = np.append(ratios, np.ones(label_count * settings.one_against_rest))
+        weights[-label_count:] = _first_biases(plan, settings) / settings.steps.bias_feature
+    labels = labels.astype(np.uint16 if label_count <= 1 << 16 else np.uint32)
+    return terms, Layout(offsets, labels, ratios.astype(np.float32), scale), weights
+
+
+def _weighted_cells(counts: Sparse, label_count: int, support: int) -> Sparse:
+    """The cells that get a weight, with their counts, which may be 0."""
+    rows = np.arange(len(counts), dtype=np.int32).repeat(np.diff(counts.offsets))
+    seen = counts.values >= support
+    lengths = np.bincount(rows[seen], minlength=len(counts))
+    full = FILL * lengths >= label_count
+    offsets = offsets_from(np.where(full, label_count, lengths))
+    columns, values = np.empty(offsets[-1], np.int32), np.zeros(offsets[-1], np.int64)
+    in_full_row, from_full_row = full.repeat(np.diff(offsets)), full.take(rows)
+    columns[in_full_row] = np.tile(np.arange(label_count, dtype=np.int32), np.count_nonzero(full))
+    places = offsets.take(rows[from_full_row]) + counts.columns[from_full_row]
+    values[places] = counts.values[from_full_row]
+    others = seen & ~from_full_row
+    columns[~in_full_row], values[~in_full_row] = counts.columns[others], counts.values[others]
+    return Sparse(offsets, columns, values)
+
+
+def _log_count_ratios(cells: Sparse, with_term: Int64s, plan: Plan, alpha: float) -> Floats:
+    """ln P(term | label) - ln P(term | any other label), as in Wang and Manning (2012)."""
+    smoothing = alpha * max(plan.terms, 1)
+    sizes = np.log((plan.cells.sum() - plan.cells + smoothing) / (plan.cells + smoothing))
+    elsewhere = with_term.repeat(np.diff(cells.offsets)) - cells.values
+    return np.log((cells.values + alpha) / (elsewhere + alpha)) + sizes.take(cells.columns)
+
+
+def _first_biases(plan: Plan, settings: Sgd) -> Floats:
+    """Those that predict each label's share of the documents."""
+    total = plan.documents.sum()
+    others = np.maximum(total - plan.documents, 1) if settings.one_against_rest else total
+    return np.log(plan.documents / others)

@@ -1,0 +1,88 @@
+"""The choices of SGD training. Light to import, since the commands' flags are built on it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from transforms.blocks.errors import InputError
+from transforms.blocks.sizing import MIB
+from transforms.classification.settings import require_choice
+
+SGD_ALGORITHMS = ("logistic", "nbsvm")
+DEFAULT_ROUNDS = 5
+DEFAULT_SHARDS = 4
+_TEXT_PER_SHARD = 128 * MIB
+
+
+@dataclass(frozen=True)
+class Steps:
+    """The constants of AdaGrad. A step is rate * gradient / sqrt(damping + squared gradients).
+
+    Attributes:
+      rate: In the first round; round n has rate / n ** decay.
+      damping: Keeps the steps of rare terms small, which is what regularises the model.
+      bias_feature: The value of the feature that every document has.
+      negligible: A label whose probability is off by less than this is not updated.
+    """
+
+    rate: float
+    decay: float
+    damping: float
+    bias_feature: float
+    negligible: float = 0.002
+
+
+STEPS = {
+    "logistic": Steps(rate=1.0, decay=0.5, damping=0.01, bias_feature=0.05),
+    "nbsvm": Steps(rate=0.1, decay=0.5, damping=1.0, bias_feature=1.0),
+}
+
+
+@dataclass(frozen=True)
+class Sgd:
+    """All that a trained model depends on, besides its documents and their tokenizer.
+
+    Attributes:
+      shards: Parts that the documents are dealt into. One must fit in a worker's memory.
+      learning_rate: None for the algorithm's own.
+      alpha: Smooths the log-count ratios of nbsvm.
+      min_count: Terms in fewer documents are left out.
+      weights_per_shard: Past this many, terms lose their weights for their rarest labels.
+    """
+
+    algorithm: str = "logistic"
+    rounds: int = DEFAULT_ROUNDS
+    shards: int = DEFAULT_SHARDS
+    learning_rate: float | None = None
+    alpha: float = 1.0
+    min_count: int = 1
+    weights_per_shard: int = 24_000_000
+
+    def __post_init__(self) -> None:
+        require_choice("algorithm", self.algorithm, SGD_ALGORITHMS)
+        for name in ("rounds", "shards", "learning_rate", "alpha"):
+            value = getattr(self, name)
+            if value is not None and not 0 < value < math.inf:
+                raise InputError(f"{name} must be above 0, not {value:g}.")
+
+    @property
+    def steps(self) -> Steps:
+        return STEPS[self.algorithm]
+
+    @property
+    def one_against_rest(self) -> bool:
+        return self.algorithm == "nbsvm"
+
+    def recorded(self) -> dict[str, Any]:
+        """The settings that users choose and this algorithm has, under the names of their flags."""
+        names = ["algorithm", "rounds", "shards", "min_count"] + ["alpha"] * self.one_against_rest
+        return {name: getattr(self, name) for name in names} | {"learning_rate": self.rate(1)}
+
+    def rate(self, round_number: int) -> float:
+        return (self.learning_rate or self.steps.rate) / round_number**self.steps.decay
+
+
+def shards_for(text_bytes: int, ngrams: int = 1) -> int:
+    """Enough for each to fit in memory. A power of two, so that a rough size is good enough."""
+    needed = math.ceil(text_bytes * ngrams**2 / _TEXT_PER_SHARD)
+    return max(DEFAULT_SHARDS, 1 << max(needed - 1, 0).bit_length())
