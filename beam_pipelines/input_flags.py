@@ -58,6 +58,9 @@ def read_options(flags: Flags, purpose: Purpose, cut_long_records: bool = False)
     return ReadOptions(
         purpose=purpose,
         cut_long_records=cut_long_records,
+        # Only a context other than a window can prove too large once it is tokenized.
+        locations=purpose is not Purpose.BASKET_ROWS
+        and getattr(flags, "context", "window") != "window",
         shared=bool(getattr(flags, "train", None)),
         input_format=flags.input_format,
         encoding=flags.encoding,

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import uuid
 from unittest import mock
 
 import pyarrow as pa
@@ -11,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.reading.driver import read
-from transforms.io.reading import Purpose, limits
+from transforms.io.reading import Purpose, limits, place_of
 
 AWKWARD = ["a", "bc", " ", " ", '"', ",", ";", "\t", "é", "今", "\u2028", "\x85", "\f", "x" * 40]
 line_texts = st.lists(st.sampled_from([*AWKWARD, "a\0b"]), max_size=12).map("".join)
@@ -144,4 +145,29 @@ def test_bad_records_are_set_aside_with_their_lines(save, kinds, format, size, c
         (f"line {number}", forms[kind].decode(errors="backslashreplace"))
         for number, kind in enumerate(kinds, len(top) + 1)
         if kind in ("short", "bytes")
+    ]
+
+
+@given(
+    st.lists(st.booleans(), max_size=20),
+    st.sampled_from(["txt", "txt.gz", "csv", "parquet"]),
+    sizes,
+    st.sampled_from(["\n", "\r\n", "\r"]),
+)
+def test_locations(save, filled, extension, size, ending):
+    lines = ["text", *(f"this is at {n} " * 3 * full for n, full in enumerate(filled, 2))]
+    content = ending.join(lines)
+    if extension == "parquet":
+        pq.write_table(pa.table({"text": lines}), out := io.BytesIO(), row_group_size=3)
+        content = out.getvalue()
+    paths = [save(f"{uuid.uuid4()}.{extension}", content) for _ in range(2)]
+    with mock.patch.object(limits, "WHOLE_LINE_BYTES", 16):
+        blocks = read(paths, Purpose.TEXT, size, locations=True, cut_long_records=True).blocks
+    found = [place_of(block.fields, row) for block in blocks for row in range(len(block))]
+    unit = "row" if extension == "parquet" else "line"
+    assert list(dict.fromkeys(found)) == [
+        (path, f"{unit} {number}")
+        for path in paths
+        for number, line in enumerate(lines, 1)
+        if (line or unit == "row") and (number > 1 or extension != "csv")
     ]

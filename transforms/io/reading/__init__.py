@@ -8,6 +8,7 @@ from transforms.io.reading.options import FORMATS, Purpose, ReadOptions
 if TYPE_CHECKING:
     from transforms.io.reading.documents import Documents, ReadDocuments
     from transforms.io.reading.files import InputFile, estimated_text_bytes, find_files
+    from transforms.io.reading.locations import place_of
     from transforms.io.reading.positions import LimitRejected, Numbering, Rejected, with_ids
     from transforms.io.reading.raw import ColumnBlock, LineBlock, ReadColumns, ReadLines
 
@@ -27,13 +28,15 @@ __all__ = [
     "Rejected",
     "estimated_text_bytes",
     "find_files",
+    "place_of",
     "with_ids",
 ]
 
 
 def __getattr__(name: str) -> Any:
     # Flags are declared and checked before Arrow and Beam are imported.
-    for module_name in ("files", "positions", "documents", "raw") if name in __all__ else ():
+    modules = ("files", "positions", "locations", "documents", "raw")
+    for module_name in modules if name in __all__ else ():
         module = importlib.import_module(f"{__name__}.{module_name}")
         if hasattr(module, name):
             return getattr(module, name)

@@ -47,6 +47,7 @@ class Chunk:
 
     Attributes:
       payload: The bytes or the table, maybe packed. None if it is to be read from the file.
+      lines_above: Counted only for `ReadOptions.locations`, and only in a file read in order.
     """
 
     source: Source
@@ -54,6 +55,7 @@ class Chunk:
     length: int
     payload: Any = None
     long_line: cutting.LongLine | None = None
+    lines_above: int | None = None
 
     @property
     def key(self) -> tuple[int, int]:
@@ -68,7 +70,12 @@ def stream_chunks(source: Source, options: ReadOptions, size: int) -> Iterator[C
     with streams.open_text(source.file, options) as stream:
         start = sum(map(len, streams.pieces_of(stream, source.layout.start)))
         window = cutting.Window(stream, start, expected=source.file.text_bytes + 1)
-        yield from _cut(window, source, options, size)
+        lines = source.layout.lines_above
+        for chunk in _cut(window, source, options, size):
+            if options.locations:
+                chunk = replace(chunk, lines_above=lines)
+                lines += int(np.count_nonzero(chunk.payload == source.layout.newline))
+            yield chunk
 
 
 def _cut(
@@ -90,7 +97,8 @@ def is_read_in_place(source: Source, options: ReadOptions) -> bool:
 
 def has_free_ranges(source: Source, options: ReadOptions) -> bool:
     """Whether a record's start can be found from any offset. In CSV, quotes hide line ends."""
-    return is_read_in_place(source, options) and source.layout.kind is not Kind.CSV
+    plain_lines = source.layout.kind is not Kind.CSV and source.layout.newline == ord("\n")
+    return plain_lines and is_read_in_place(source, options)
 
 
 def split(

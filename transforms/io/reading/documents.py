@@ -17,6 +17,7 @@ from transforms.io.reading import packing, positions
 from transforms.io.reading.chunks import Chunk
 from transforms.io.reading.files import InputFile
 from transforms.io.reading.layout import Kind
+from transforms.io.reading.locations import with_locations
 from transforms.io.reading.options import Purpose, ReadOptions
 from transforms.io.reading.records import Records, records_of
 from transforms.io.reading.tasks import BigFile, Reading, SmallFiles, chunks_of, deal_tasks, plan
@@ -116,6 +117,8 @@ class _TaskReader:
             self._count(chunk, records, continues)
             if not len(records):
                 continue
+            if options.locations:
+                fields = with_locations(fields, chunk, records.places)
             piece = None
             if line := chunk.long_line:
                 piece = Piece((chunk.source.index, line.offset, 0), line.position)

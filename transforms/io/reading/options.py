@@ -28,10 +28,11 @@ class Purpose(enum.Enum):
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The input flags (see docs/input.md), and three settings that are the job's own.
+    """The input flags (see docs/input.md), and the settings that are the job's own.
 
     Attributes:
       cut_long_records: Whether a record longer than a block may come as `Piece`s.
+      locations: Whether to add the fields from which `place_of` tells a record's file and line.
       shared: Whether the same flags describe training data and documents to classify. Then the
         training data's extension outweighs `input_format`, and documents may lack `label_column`.
       columns: The names of the columns of a file that has no header.
@@ -40,6 +41,7 @@ class ReadOptions:
 
     purpose: Purpose = Purpose.TEXT
     cut_long_records: bool = False
+    locations: bool = False
     shared: bool = False
     input_format: str | None = None
     encoding: str = "utf-8"

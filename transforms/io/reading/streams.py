@@ -26,7 +26,7 @@ _DECOMPRESSORS: dict[str, Any] = {
     # Unlike the zstandard package, Arrow notices a file that was cut short.
     ".zst": lambda file: pa.CompressedInputStream(_LeftOpen(file), "zstd"),
 }
-_READ_ERRORS: tuple[type[Exception], ...] = (
+_READ_ERRORS: Any = (
     OSError,
     EOFError,
     BeamIOError,
