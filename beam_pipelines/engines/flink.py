@@ -3,12 +3,18 @@
 import contextlib
 import json
 import tempfile
+import time
 import urllib.request
+import uuid
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from apache_beam.options.pipeline_options import FlinkRunnerOptions, PipelineOptions
+from apache_beam.options.pipeline_options import (
+    FlinkRunnerOptions,
+    GoogleCloudOptions,
+    PipelineOptions,
+)
 
 from beam_pipelines.engines import portable
 from beam_pipelines.engines.job_server import JobServer
@@ -31,13 +37,14 @@ def connect(
     scratch = portable.scratch_root(options, scratch_location, embedded)
     if embedded:
         version, slots = _EMBEDDED_VERSION, portable.local_cores()
+        portable.add_defaults(options, disable_metrics=True)  # Nothing would show them.
     else:
         if "://" not in flink.flink_master:
             flink.flink_master = f"http://{flink.flink_master}"
         version, slots = _survey(flink.flink_master)
         portable.add_defaults(options, number_of_execution_retries=3, execution_retry_delay=5000)
     flink.parallelism = portable.given_parallelism(options) or slots
-    if not any(flag.partition("=")[0] == "--flink_version" for flag in options._flags):
+    if not portable.is_given(options, "flink_version"):
         flink.flink_version = version
     if not flink.flink_job_server_jar and flink.flink_version not in flink.PUBLISHED_FLINK_VERSIONS:
         raise InputError(
@@ -60,15 +67,47 @@ def connect(
             f":runners:flink:{flink.flink_version}:job-server:shadowJar",
             arguments,
         )
-        with server.serving(options, folder):
+        watch = contextlib.nullcontext() if embedded else _cancelling_if_interrupted(options)
+        with server.serving(options, folder), watch:
             yield portable.engine(options, flink.parallelism * _KEYS_PER_SLOT, scratch)
+
+
+def _ask(master: str, path: str, method: str = "GET") -> Any:
+    request = urllib.request.Request(f"{master.rstrip('/')}/{path}", method=method)
+    with urllib.request.urlopen(request, timeout=30) as response:
+        return json.load(response)
+
+
+@contextlib.contextmanager
+def _cancelling_if_interrupted(options: PipelineOptions) -> Iterator[None]:
+    """Beam's own cancel only stops its job server from waiting for the cluster."""
+    master, cloud = (
+        options.view_as(FlinkRunnerOptions).flink_master,
+        options.view_as(GoogleCloudOptions),
+    )
+    if cloud.job_name:  # Someone else's job may have the same name.
+        yield
+        return
+    cloud.job_name = name = f"beam-pipelines-{uuid.uuid4().hex[:12]}"
+    try:
+        yield
+    except KeyboardInterrupt:
+        with contextlib.suppress(OSError):
+            for job in _ask(master, "jobs/overview")["jobs"]:
+                if job["name"] == name:
+                    _ask(master, f"jobs/{job['jid']}?mode=cancel", "PATCH")
+                    # Its tasks must have stopped writing before their folders are removed.
+                    for _ in range(100):
+                        if _ask(master, f"jobs/{job['jid']}")["end-time"] > 0:
+                            break
+                        time.sleep(0.2)
+        raise
 
 
 def _survey(master: str) -> tuple[str, int]:
     """A cluster's Flink version, as major.minor, and its number of slots."""
     try:
-        with urllib.request.urlopen(f"{master.rstrip('/')}/overview", timeout=30) as response:
-            overview: dict[str, Any] = json.load(response)
+        overview = _ask(master, "overview")
         version, slots = overview["flink-version"], overview["slots-total"]
     except (OSError, ValueError, KeyError) as error:
         raise InputError(

@@ -2,8 +2,10 @@
 
 import contextlib
 import logging
+import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 import threading
@@ -22,13 +24,18 @@ from transforms.blocks.errors import InputError
 
 _LOG = logging.getLogger(__name__)
 
+_STDERR = 2
 _JAVA_VERSIONS = range(11, 22)
 _OPENED = ("java.lang", "java.lang.invoke", "java.net", "java.nio", "java.util", "sun.nio.ch")
+_QUIET = ("-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-Dspark.log.level=WARN")
 _JVM_FLAGS = (
     *(f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in _OPENED),
-    # This JVM only moves references about, so its optimizing compiler would never earn back the
-    # processor time that it takes from the kernels.
+    # This JVM only moves references about. Its optimizing compiler, concurrent collector and
+    # class verifier would never earn back the processor time that they take from the kernels.
     "-XX:TieredStopAtLevel=1",
+    "-XX:+UseSerialGC",
+    "-Xverify:none",
+    "-Xms256m",
 )
 
 
@@ -58,10 +65,12 @@ class JobServer:
             return
         settings = options.view_as(JobServerOptions)
         (port,) = pick_port(settings.job_port)
+        verbose = logging.getLogger().isEnabledFor(logging.INFO)
         command = [
             self._java(settings.job_server_java_launcher),
             *_JVM_FLAGS,
             f"-Djava.io.tmpdir={folder}",
+            *(() if verbose else _QUIET),
             *self.jvm_flags,
             *settings.job_server_jvm_properties,
             *("-jar", self._local_jar(settings.jar_cache_dir)),
@@ -72,8 +81,9 @@ class JobServer:
             *("--expansion-port", str(settings.expansion_port)),
         ]
         log = folder / "job-server.log"
-        _LOG.info("Starting the %s job server, which logs to %s", self.engine, log)
-        with log.open("wb") as sink:
+        _LOG.info("Starting the %s job server.", self.engine)
+        with log.open("wb") as file:
+            sink = _STDERR if verbose else file
             # In a session of its own, so that after Ctrl-C it is still there to cancel the job.
             process = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stdout=sink, stderr=sink, start_new_session=True
@@ -84,10 +94,9 @@ class JobServer:
             yield
         finally:
             _hush_workers()
-            process.terminate()
-            with contextlib.suppress(subprocess.TimeoutExpired):
-                process.wait(5)
-            process.kill()
+            # Asked politely, it would first wait for its clients. It has no files outside `folder`.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
             process.wait()
 
     def _java(self, launcher: str) -> str:
@@ -125,7 +134,7 @@ class JobServer:
                 return
             time.sleep(0.05)
         ending = "\n".join(log.read_text(errors="replace").splitlines()[-20:])
-        raise RuntimeError(f"The {self.engine} job server did not start. Its log ends:\n{ending}")
+        raise ChildProcessError(f"The {self.engine} job server did not start.\n{ending}".strip())
 
 
 def _hush_workers() -> None:

@@ -48,13 +48,18 @@ def given_parallelism(options: PipelineOptions) -> int | None:
     return parallelism if parallelism > 0 else None
 
 
+def is_given(options: PipelineOptions, name: str) -> bool:
+    return any(flag.partition("=")[0] == f"--{name}" for flag in options._flags)
+
+
 def add_defaults(options: PipelineOptions, **defaults: Any) -> None:
     """Sets options that only the job server knows, which Beam reads from the unparsed flags."""
-    given = {flag.partition("=")[0] for flag in options._flags}
-    options._flags = [
-        *options._flags,
-        *(f"--{name}={value}" for name, value in defaults.items() if f"--{name}" not in given),
+    added = [
+        f"--{name}" if value is True else f"--{name}={value}"
+        for name, value in defaults.items()
+        if not is_given(options, name)
     ]
+    options._flags = [*options._flags, *added]
 
 
 def place_workers(options: PipelineOptions, embedded: bool) -> None:

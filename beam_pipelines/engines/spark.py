@@ -25,7 +25,7 @@ def connect(
 ) -> Iterator[Engine]:
     spark = options.view_as(SparkRunnerOptions)
     given = portable.given_parallelism(options)
-    if not any(flag.partition("=")[0] == "--spark_master_url" for flag in options._flags):
+    if not portable.is_given(options, "spark_master_url"):
         spark.spark_master_url = f"local[{given or portable.local_cores()}]"
     local = _LOCAL.fullmatch(spark.spark_master_url)
     portable.place_workers(options, embedded=bool(local))

@@ -122,6 +122,9 @@ class Flink(Cluster):
     def count_workers(self):
         return self._ask("overview", "taskmanagers")
 
+    def count_running_jobs(self):
+        return self._ask("overview", "jobs-running")
+
     def _flink(self, name, main):
         classes = f"{DISTRIBUTIONS}/pyflink/lib/*{os.pathsep}{self.folder}"
         main = f"org.apache.flink.runtime.{main}"
@@ -148,6 +151,9 @@ class Spark(Cluster):
 
     def count_workers(self):
         return self._ask("json/", "aliveworkers")
+
+    def count_running_jobs(self):
+        return len(self._ask("json/", "activeapps"))
 
     def _spark(self, name, main, *arguments):
         home = DISTRIBUTIONS / "pyspark"

@@ -1,9 +1,9 @@
 """The installed wheel on standalone clusters of two workers. CLUSTER_TEST_MB sizes the input."""
 
 import os
+import signal
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -67,6 +67,14 @@ def check(run, job, jobs, shared):
     assert_tidy(shared.parent / "out", shared)
 
 
+def wait_until_under_way(run, shared):
+    def under_way():
+        return run.poll() is not None or len(list(shared.glob("*/*"))) > 6
+
+    clusters.wait_for(under_way, "the first blocks", seconds=600)
+    assert run.poll() is None
+
+
 def test_both_workers_share_the_blocks(cluster, jobs, shared, tmp_path):
     run = jobs.start("train", tmp_path / "out", *cluster.flags, f"--temp_location={shared}")
     check(run, "train", jobs, shared)
@@ -87,14 +95,19 @@ def test_failed_bundles_change_nothing(cluster, jobs, shared, tmp_path):
     assert sorted(os.listdir(marks)) == sorted(faulty_worker.FAULTS)
 
 
+def test_ctrl_c_cancels_the_job(cluster, jobs, shared, tmp_path):
+    run = jobs.start("train", tmp_path / "out", *cluster.flags, f"--temp_location={shared}")
+    wait_until_under_way(run, shared)
+    assert cluster.count_running_jobs() == 1
+    run.send_signal(signal.SIGINT)
+    assert run.wait() == 1
+    clusters.wait_for(lambda: cluster.count_running_jobs() == 0, "the job to end", seconds=3)
+    assert not (tmp_path / "out").exists()
+
+
 def test_a_killed_worker_changes_nothing(cluster, jobs, shared, tmp_path):
     """The last test on each cluster, which it leaves one worker short."""
     run = jobs.start("classify", tmp_path / "out", *cluster.flags, f"--temp_location={shared}")
-
-    def under_way():
-        return run.poll() is not None or len(list(Path(shared).glob("*/*"))) > 6
-
-    clusters.wait_for(under_way, "the first blocks", seconds=600)
-    assert run.poll() is None
+    wait_until_under_way(run, shared)
     cluster.kill_worker()
     check(run, "classify", jobs, shared)

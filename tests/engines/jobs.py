@@ -13,7 +13,7 @@ from transforms.io.results import open_result
 
 JOBS = {
     "train": "train --input={train}",
-    "classify": "classify --model={model} --input={test} --strategy=request_and_answer",
+    "classify": "classify --model={model} --input={test} --strategy=weights",
     "partial_scores": "classify --model={model} --input={test} --strategy=partial_scores",
     "logistic": "classify --train={train} --input={test} --algorithm=logistic --rounds=2",
     "stripes": "cooccur --input={text} --window=2 --measures=relative_frequency,pmi,llr",

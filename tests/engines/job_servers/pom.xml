@@ -67,6 +67,22 @@
           </exclusions>
         </dependency>
       </dependencies>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-shade-plugin</artifactId>
+            <configuration>
+              <!-- A Spark executor puts its own, far older Guava first. -->
+              <relocations>
+                <relocation>
+                  <pattern>com.google.common</pattern>
+                  <shadedPattern>job_server.com.google.common</shadedPattern>
+                </relocation>
+              </relocations>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
     </profile>
   </profiles>
 
@@ -88,6 +104,9 @@
                     <exclude>META-INF/*.DSA</exclude>
                     <exclude>META-INF/*.RSA</exclude>
                     <exclude>META-INF/*.SF</exclude>
+                    <!-- For Javas that neither engine runs on, and that the plugin cannot read. -->
+                    <exclude>META-INF/versions/22/**</exclude>
+                    <exclude>META-INF/versions/24/**</exclude>
                   </excludes>
                 </filter>
               </filters>
