@@ -9,12 +9,12 @@ from beam_pipelines import classify
 from tests.classification import oracle
 from tests.classification.commands import write_tsv
 from transforms.blocks import steps
-from transforms.blocks.counts import CountTable
+from transforms.classification.naive_bayes import LabelTotals
 
 # The function of a step, and the output of it that is tampered with.
 EDGES = [
-    ("_split", None),
-    ("_count", "totals"),
+    ("_stamp", None),
+    ("_declare", None),
     ("_keep_shard", None),
     ("_derive_shard", None),
     ("_derive_shard", "sums"),
@@ -31,12 +31,10 @@ EDGES = [
 
 
 def carries_data(element):
-    """An empty slice may be lost or repeated without harm, and so without notice."""
-    value = element[1] if type(element) is tuple else element
-    table = getattr(value, "counts", value)
-    if isinstance(table, CountTable):
-        return len(table) > 0
-    return not hasattr(value, "documents") or any(value.documents.values())
+    """What adds up to zero may be lost or repeated without harm, and so without notice."""
+    if type(element) is tuple and hasattr(element[1], "counts"):
+        return len(element[1].counts) > 0
+    return not isinstance(element, LabelTotals) or any(element.documents.values())
 
 
 @pytest.mark.parametrize("copies", [0, 2])
@@ -60,6 +58,8 @@ def test_the_job_fails_with_nothing_committed(tmp_path, monkeypatch, capsys, fun
     flags = [f"--train={documents}", f"--input={documents}", f"--output={tmp_path / 'out'}"]
     if tag in ("shares", "rims", "fragments"):
         flags += ["--ngrams=2", "--block_bytes=30"]
+    if function == "_declare":
+        flags += ["--block_bytes=150"]  # With one block, a loss would look like empty input.
     status = classify.COMMAND.run([*flags, "--partitions=2"])
     assert once.locked()
     assert status == 1

@@ -45,6 +45,15 @@ def test_agrees_with_scikit_learn_however_the_work_is_cut(
     oracle.assert_agrees(in_order(predictions), test, *oracle.fit(train, algorithm, alpha))
 
 
+@pytest.mark.parametrize("strategy", ["weights", "partial_scores"])
+def test_terms_may_travel_through_relays(strategy, tmp_path):
+    train, test = oracle.corpus(1, 40), oracle.corpus(2, 25, words=90)
+    sizing = Sizing(block_bytes=700, partitions=7, scratch=str(tmp_path), fan_out=3)
+    trainer = TrainNaiveBayes("complement", sizing=sizing)
+    predictions = classified(train, test, trainer, strategy=strategy, sizing=sizing)
+    oracle.assert_agrees(in_order(predictions), test, *oracle.fit(train, "complement"))
+
+
 def test_rare_terms_are_ignored_under_min_count():
     train, test = oracle.corpus(1, 40), oracle.corpus(2, 25)
     words = [word for d in train for _ in set(d.labels) for word in d.text.split()]

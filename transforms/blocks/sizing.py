@@ -20,15 +20,17 @@ class Sizing:
       workers: How many blocks are worked on at once, as far as is known.
       scratch: A folder that all workers reach, for payloads that would be slow or too large in
         the runner's shuffle. None sends them through the shuffle. The caller removes the folder.
+      fan_out: With more partitions than this, terms reach them in two hops, through relays.
     """
 
     block_bytes: int = DEFAULT_BLOCK_BYTES
     partitions: int = 4
     workers: int = 1
     scratch: str | None = None
+    fan_out: int = 256
 
     def __post_init__(self) -> None:
-        for name in ("block_bytes", "partitions", "workers"):
+        for name in ("block_bytes", "partitions", "workers", "fan_out"):
             if getattr(self, name) < 1:
                 raise InputError(f"{name} must be at least 1, not {getattr(self, name)}.")
 

@@ -9,23 +9,24 @@ import pyarrow as pa
 
 from transforms.blocks.arrays import Floats
 from transforms.blocks.documents import BlockKey
-from transforms.blocks.errors import ConservationError, InputError
+from transforms.blocks.errors import InputError
 from transforms.blocks.ledger import LEDGER, Audited, Balance, received, sent, shuffled
-from transforms.blocks.parcels import Packed, Packer, payload_bytes, unpack
-from transforms.blocks.progress import checkpoint
+from transforms.blocks.parcels import Packed, Packer, payload_bytes
+from transforms.blocks.routing import Routing
 from transforms.blocks.sizing import Sizing
 from transforms.blocks.steps import Composite, flat_map, flatten, require_global_window
-from transforms.classification.linear import FeatureRule, Head, Shard
-from transforms.classification.messages import Answer, Answerer, Waiting, apply_answers, ask
+from transforms.classification.asking import AskTheModel, only_asker
+from transforms.classification.linear import FeatureRule, Head
+from transforms.classification.messages import Answer, Waiting, apply_answers, ask
 from transforms.classification.model import Model
 from transforms.classification.predictions import prediction_rows, prediction_table
+from transforms.classification.relays import FetchExcerpts
 from transforms.classification.scoring import finish
 from transforms.classification.settings import STRATEGIES, require_choice
 from transforms.classification.strategy import Strategy
 from transforms.classification.term_counting import CountTerms
 from transforms.classification.terms import TermBlock
 from transforms.io.elements import Batch
-from transforms.patterns.request_and_answer import RequestAndAnswer
 
 _WAITING, _FRAGMENTS = "waiting", "fragments"
 _FRAGMENT_SCORES = "scores of long records"
@@ -99,7 +100,9 @@ class ClassifyBlocks(Composite):
             raise InputError(f"top_k cannot be negative, as {self.top_k} is.")
         scratch = self.sizing.scratch
         model = self.model.linear(scratch)
-        strategy = Strategy(self.strategy, model.partitions, model.dense, model.label_count)
+        # The job's own partitions follow from its input's size, as its blocks do.
+        routing = Routing.plan(model.partitions, self.sizing.partitions, self.sizing.fan_out)
+        strategy = Strategy(self.strategy, routing.ranges, model.dense, model.label_count)
         # A fragment's terms then all belong to one shard.
         sizing = Sizing(self.sizing.block_bytes, model.partitions, scratch=scratch)
         terms = documents | "Terms" >> CountTerms(model.tokenizer, sizing, self.long_records)
@@ -107,7 +110,7 @@ class ClassifyBlocks(Composite):
         asked = [
             blocks
             | label
-            >> flat_map(_request, strategy, scratch, keyed=True).with_outputs(
+            >> flat_map(_request, strategy, routing, scratch, keyed=True).with_outputs(
                 _WAITING, LEDGER, main="requests"
             )
             for label, blocks in zip(
@@ -116,21 +119,22 @@ class ClassifyBlocks(Composite):
         ]
         requests = flatten("Collect requests", [branch.requests for branch in asked])
         waiting = flatten("Collect blocks", [branch.waiting for branch in asked])
-        # A block asks a partition once, so no key has more requests than there are blocks.
-        join = RequestAndAnswer(_answer, (model.rule, scratch), (LEDGER,), max_group_size=None)
-        answers, answered = (requests, model.shards) | "Ask the model" >> join
-        answers.element_type = waiting.element_type = beam.typehints.Tuple[Any, Any]
+        shards = Audited(model.shards)
+        if routing.has_relays:
+            fetch = FetchExcerpts(routing, model.rule, scratch)
+            shards = (requests, model.shards) | "Fetch excerpts" >> fetch
+        ask_model = AskTheModel("answers", model.rule, scratch)
+        answered = (waiting, requests, shards.output) | "Ask the model" >> ask_model
 
         head = beam.pvalue.AsSingleton(model.head)
         function, numbering = self.add_ids or (None, None)
         numbering = numbering and beam.pvalue.AsSingleton(numbering)
         score = flat_map(_score, head, model.rule, self.top_k, function, numbering, keyed=True)
-        tables, fragments = (
-            (waiting, answers)
-            | "Return answers" >> beam.CoGroupByKey()
-            | "Score" >> score.with_outputs(_FRAGMENTS, main="tables")
+        tables, fragments = answered.output | "Score" >> score.with_outputs(
+            _FRAGMENTS, main="tables"
         )
-        entries = (*model.entries, *terms.entries, *(a[LEDGER] for a in asked), answered)
+        entries = (*model.entries, *terms.entries, *(a[LEDGER] for a in asked))
+        entries += shards.entries + answered.entries
         if not self.long_records:
             return Audited((tables,), entries)
         add_up = flat_map(_score_record, head, model.rule, self.top_k, keyed=True)
@@ -142,36 +146,18 @@ class ClassifyBlocks(Composite):
         return Audited((tables, long_tables), (*entries, added))
 
 
-def _request(block: TermBlock, strategy: Strategy, scratch: str | None) -> Iterator[Any]:
+def _request(
+    block: TermBlock, strategy: Strategy, routing: Routing, scratch: str | None
+) -> Iterator[Any]:
     with Packer(scratch) as packer:
-        waiting, requests = ask(block, strategy.partitions, strategy.asks_for_scores(block), packer)
-    for partition, request in requests.items():
-        yield partition, (block.key, request)
+        waiting, requests = ask(block, routing, strategy.asks_for_scores(block), packer)
+    for address, request in requests.items():
+        yield address, (block.key, request)
     yield beam.pvalue.TaggedOutput(_WAITING, (block.key, waiting))
     yield sent(PREDICTIONS, len(block) * block.starts_records)
     yield sent(_FRAGMENT_SCORES, bool(block.fragment))
     yield from shuffled("requests", len(requests), sum(map(payload_bytes, requests.values())))
     yield from shuffled("documents", 1, payload_bytes(waiting))
-
-
-def _answer(
-    partition: int,
-    shard: Packed[Shard] | None,
-    requests: list[tuple[BlockKey, Packed]],
-    rule: FeatureRule,
-    scratch: str | None,
-) -> Iterator[Any]:
-    if shard is None:
-        raise ConservationError(f"Shard {partition} of the model did not arrive.")
-    answerer, answers = Answerer(unpack(shard), rule), []
-    with Packer(scratch) as packer:
-        for key, request in requests:
-            checkpoint()
-            parts = [packer.pack(part) for part in answerer.answer(unpack(request))]
-            answers.append((key, Answer(partition, parts)))
-    yield from answers
-    size = sum(payload_bytes(part) for _, answer in answers for part in answer.parts)
-    yield from shuffled("answers", len(answers), size)
 
 
 def _score(
@@ -183,9 +169,7 @@ def _score(
     numbering: Any,
 ) -> Iterator[Any]:
     key, (blocks, answers) = group
-    if len(blocks) != 1:
-        raise ConservationError(f"Block {key} arrived {len(blocks)} times to meet its answers.")
-    block = unpack(blocks[0])
+    block = only_asker(key, blocks)
     fields = block.fields
     if add_ids:
         record = block.fragment.record if block.fragment else key

@@ -8,6 +8,7 @@ Splitting the weight in three keeps Naive Bayes sparse: a term has cells only fo
 it was seen with.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -57,6 +58,14 @@ class Weights:
     cells: Sparse
     shared: Floats = field(default_factory=_none)
     scale: Floats = field(default_factory=_none)
+
+    @classmethod
+    def concat(cls, parts: Sequence["Weights"]) -> "Weights":
+        return cls(
+            Sparse.concat([part.cells for part in parts]),
+            np.concatenate([part.shared for part in parts]),
+            np.concatenate([part.scale for part in parts]),
+        )
 
     def take(self, rows: Numbers) -> "Weights":
         shared, scale = (a.take(rows) if len(a) else a for a in (self.shared, self.scale))

@@ -12,10 +12,11 @@ import numpy as np
 import pyarrow as pa
 
 from transforms.blocks.arrays import Floats, Int32s
-from transforms.blocks.dictionary import MISSING, Dictionary, rows_by_partition
+from transforms.blocks.dictionary import MISSING, Dictionary
 from transforms.blocks.documents import Piece
 from transforms.blocks.errors import ConservationError
 from transforms.blocks.parcels import Packed, Packer, payload_bytes, unpack
+from transforms.blocks.routing import Routing
 from transforms.blocks.sizing import MIB
 from transforms.blocks.sparse import Sparse
 from transforms.blocks.strings import Strings
@@ -55,19 +56,22 @@ class Waiting:
 class Answer(NamedTuple):
     """`parts` is one (term ids, Weights), or the partial scores of each stretch of documents."""
 
-    partition: int
+    address: int
+    label_count: int
     parts: list[Packed]
 
 
 def ask(
-    block: TermBlock, partitions: int, for_scores: bool, packer: Packer
+    block: TermBlock, routing: Routing, for_scores: bool, packer: Packer
 ) -> tuple[Packed[Waiting], dict[int, Packed[WeightsRequest | ScoresRequest]]]:
-    """The block's request to each partition that owns any of its terms."""
+    """The block's request to each partition, or relay, that serves any of its terms."""
     width, requests = len(block.terms), {}
     postings = bags(block.occurrences, width).transposed(width) if for_scores else None
-    for partition, term_ids in rows_by_partition(block.terms, partitions):
+    for address, term_ids in routing.first_hop(block.terms, block.key):
+        if not len(term_ids):
+            continue
         terms = block.terms.take(term_ids)
-        requests[partition] = packer.pack(
+        requests[address] = packer.pack(
             WeightsRequest(terms, term_ids)
             if postings is None
             else ScoresRequest(terms, postings.take(term_ids), len(block))
@@ -98,13 +102,18 @@ class Answerer:
             yield partial
 
 
+def in_order_asked(answers: list[Answer], asked: list[int]) -> list[Answer]:
+    answers = sorted(answers, key=lambda answer: answer.address)
+    if [answer.address for answer in answers] != asked:
+        raise ConservationError(f"{len(asked)} requests got {len(answers)} answers.")
+    return answers
+
+
 def apply_answers(
     block: Waiting, answers: list[Answer], label_count: int, rule: FeatureRule
 ) -> Iterator[tuple[int, Floats]]:
     """The partial scores of each stretch of the block, after its first document's row."""
-    answers = sorted(answers, key=lambda answer: answer.partition)
-    if [answer.partition for answer in answers] != block.asked:
-        raise ConservationError(f"{len(block.asked)} requests got {len(answers)} answers.")
+    answers = in_order_asked(answers, block.asked)
     passes = [] if block.occurrences is None else _passes([a.parts[0] for a in answers])
 
     def look_up(parts: list[Packed]) -> Lookup:

@@ -10,7 +10,7 @@ from transforms.blocks.counts import CountTable
 from transforms.blocks.errors import ConservationError
 from transforms.blocks.ledger import LEDGER, Audited, received, sent, tally
 from transforms.blocks.parcels import Packed, pack, unpack
-from transforms.blocks.sizing import MIB, Sizing
+from transforms.blocks.sizing import Sizing
 from transforms.blocks.steps import Composite, Gather, flat_map, flatten, require_global_window
 from transforms.classification import naive_bayes
 from transforms.classification.linear import Head
@@ -20,12 +20,10 @@ from transforms.classification.settings import NaiveBayes
 from transforms.classification.term_counting import CountTerms
 from transforms.classification.terms import TermBlock
 from transforms.io.elements import Batch
-from transforms.patterns.local_aggregation import LocalAggregate, SumInBatches
+from transforms.patterns.partitioned_sums import SumByPartition
 from transforms.text.tokenizer import Tokenizer, TokenizerLike
 
 _TOTALS, _SUMS = "totals", "sums"
-_COUNTS_ACCOUNT = "term counts"
-_MAPPER_BYTES = 96 * MIB
 
 
 @dataclass(frozen=True, eq=False)
@@ -144,21 +142,14 @@ class MergeCounts(Composite):
     sizing: Sizing
 
     def expand(self, _: Any) -> NaiveBayesModel:
-        partitions, scratch = self.sizing.partitions, self.sizing.scratch
-        split = [
-            tables
-            | f"Split by term {number + 1}"
-            >> flat_map(_split, partitions, keyed=True).with_outputs(LEDGER, main="slices")
-            for number, tables in enumerate(self.counts.tables)
-        ]
-        aggregate = LocalAggregate(SumInBatches(CountTable.sum), _MAPPER_BYTES, scratch)
-        merged: Audited = tuple(s.slices for s in split) | "Add up" >> aggregate.with_ledger(
-            "counts"
+        partitions = self.sizing.partitions
+        merged = self.counts.tables | "Add up" >> SumByPartition(
+            "counts", CountTable.sum, self.sizing
         )
-        keep = flat_map(_keep_shard, scratch, keyed=True).with_outputs(LEDGER, main="shards")
-        shards, kept = merged.output | "Keep shards" >> keep
+        keep = flat_map(_keep_shard, self.sizing.scratch, keyed=True)
+        shards, kept = merged.output | "Keep shards" >> keep.with_outputs(LEDGER, main="shards")
         totals, added = self.counts.totals | "Add up labels" >> _AddUpLabels()
-        entries = (*self.counts.entries, *(s[LEDGER] for s in split), *merged.entries, kept, *added)
+        entries = (*self.counts.entries, *merged.entries, kept, *added)
         return NaiveBayesModel(shards, totals, self.tokenizer, self.settings, partitions, entries)
 
 
@@ -179,21 +170,10 @@ def _declare(totals: LabelTotals, side: Callable[[str, int], Any]) -> list[Any]:
     return [totals, side("label counts", sum(totals.documents.values()))]
 
 
-def _split(table: CountTable, partitions: int) -> Iterator[Any]:
-    # Every partition gets a slice, so that a missing shard always means a fault.
-    unused = set(range(partitions))
-    for partition, part in table.split(partitions):
-        unused.remove(partition)
-        yield partition, part
-    for partition in unused:
-        yield partition, CountTable.empty()
-    yield sent(_COUNTS_ACCOUNT, int(table.total))
-
-
 def _keep_shard(merged: tuple[int, CountTable], scratch: str | None) -> Iterator[Any]:
     partition, table = merged
     yield partition, pack(table, scratch)
-    yield received(_COUNTS_ACCOUNT, int(table.total))
+    yield tally("term counts", int(table.total))
     yield tally("terms", len(table))
 
 

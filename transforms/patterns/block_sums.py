@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
-import apache_beam as beam
-
 from transforms.blocks.arrays import size_of
 from transforms.blocks.ledger import LEDGER, Audited, received, sent
 from transforms.blocks.sizing import MIB
 from transforms.blocks.steps import Composite, flat_map
-from transforms.patterns.local_aggregation import LocalAggregate, SumInBatches
+from transforms.patterns.local_aggregation import LocalAggregate, Pairs, SumInBatches
 
 
 @dataclass(eq=False)
@@ -30,16 +28,23 @@ class SumBlocks(Composite):
     max_bytes: int = 128 * MIB
     beside: tuple[Any, ...] = ()
 
-    def expand(self, blocks: beam.PCollection) -> Audited:
+    def expand(self, blocks: Pairs) -> Audited:
         account = f"bytes of {self.name}"
         combine_fn = SumInBatches(partial(_add_stamped, self.add_up))
         aggregate = LocalAggregate(combine_fn, self.max_bytes, self.scratch, self.beside)
-        stamp = flat_map(_stamp, account, keyed=True).with_outputs(LEDGER, main="main")
         check = flat_map(_unstamp, account, keyed=True).with_outputs(LEDGER, main="main")
-        stamped = blocks | "Stamp" >> stamp
-        summed = stamped.main | "Add up" >> aggregate.with_ledger(self.name)
+        stamped = [
+            branch
+            | f"Stamp {number}"
+            >> flat_map(_stamp, account, keyed=True).with_outputs(LEDGER, main="main")
+            for number, branch in enumerate(blocks if isinstance(blocks, tuple) else (blocks,), 1)
+        ]
+        stamps = (branch[LEDGER] for branch in stamped)
+        summed = tuple(branch.main for branch in stamped) | "Add up" >> aggregate.with_ledger(
+            self.name
+        )
         checked = summed.output | "Check stamps" >> check
-        return Audited(checked.main, (stamped[LEDGER], *summed.entries, checked[LEDGER]))
+        return Audited(checked.main, (*stamps, *summed.entries, checked[LEDGER]))
 
 
 class _Stamped(NamedTuple):
