@@ -14,6 +14,11 @@ def write_tsv(path, documents):
     return path
 
 
+def write_jsonl(path, documents):
+    path.write_text("".join(f"{json.dumps(document._asdict())}\n" for document in documents))
+    return path
+
+
 def run_classify(output, *flags):
     """The predictions in input order, and the manifest."""
     assert classify.COMMAND.run([*map(str, flags), f"--output={output}"]) == 0
