@@ -81,6 +81,12 @@ def sum_rows(rows: Sparse, members: Int32s, groups: Int64s, width: int) -> Spars
     return Sparse(offsets, columns[: offsets[-1]], values[: offsets[-1]])
 
 
+def bags(occurrences: Sparse, width: int) -> Sparse:
+    """Each row with its repeats added up: distinct columns and their counts."""
+    rows = len(occurrences)
+    return sum_rows(occurrences, np.arange(rows, dtype=np.int32), np.arange(rows + 1), width)
+
+
 @kernel
 def _sum_rows(
     offsets: Int64s,

@@ -18,12 +18,12 @@ from transforms.blocks.errors import ConservationError
 from transforms.blocks.parcels import Packed, Packer, payload_bytes, unpack
 from transforms.blocks.routing import Routing
 from transforms.blocks.sizing import MIB
-from transforms.blocks.sparse import Sparse
+from transforms.blocks.sparse import Sparse, bags
 from transforms.blocks.strings import Strings
 from transforms.classification.linear import FeatureRule, Shard
 from transforms.classification.lookup import Lookup
 from transforms.classification.scoring import add_scores, no_scores, stretches
-from transforms.classification.terms import TermBlock, bags
+from transforms.classification.terms import TermBlock
 
 # More weights than this are applied to a block in several passes.
 _WEIGHT_BYTES_AT_ONCE = 64 * MIB

@@ -12,11 +12,11 @@ from transforms.blocks.arrays import Floats, Int64s
 from transforms.blocks.counts import CountTable
 from transforms.blocks.dictionary import MISSING, Dictionary
 from transforms.blocks.errors import InputError
-from transforms.blocks.sparse import Sparse, sum_rows
+from transforms.blocks.sparse import Sparse, bags, sum_rows
 from transforms.blocks.strings import Strings
 from transforms.classification.linear import FeatureRule, Head, Shard, Weights, in_label_order
 from transforms.classification.settings import NaiveBayes
-from transforms.classification.terms import TermBlock, bags
+from transforms.classification.terms import TermBlock
 
 
 @dataclass(frozen=True)

@@ -8,10 +8,9 @@ import numpy as np
 from transforms.blocks.arrays import Floats, Int32s, Int64s, Out, runs_within
 from transforms.blocks.intrinsics import add_scaled, prefetch
 from transforms.blocks.kernels import kernel
-from transforms.blocks.sparse import Sparse
+from transforms.blocks.sparse import Sparse, bags
 from transforms.classification.linear import FeatureRule, Head
 from transforms.classification.lookup import Lookup
-from transforms.classification.terms import bags
 
 # Partial scores have a row for each document: a column for each label, and then these sums.
 _SHARED, _SQUARES, _KNOWN_FEATURES, _KNOWN_TERMS, _ALL_FEATURES = range(-5, 0)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from transforms.blocks.arrays import offsets_from
 from transforms.blocks.dictionary import Dictionary
 from transforms.blocks.documents import BlockKey, Piece
-from transforms.blocks.sparse import ONES, Sparse, sum_rows
+from transforms.blocks.sparse import ONES, Sparse, bags
 from transforms.blocks.strings import Strings
 from transforms.text.tokens import TokenBlock
 
@@ -49,9 +49,3 @@ class TermBlock:
         ids = names.add(Strings.from_arrow(column.flatten()))
         given = Sparse(offsets_from(np.diff(column.offsets.to_numpy())), ids, ONES)
         return names.strings, bags(given, len(names))
-
-
-def bags(occurrences: Sparse, width: int) -> Sparse:
-    """Each row with its repeats added up: distinct columns and their counts."""
-    rows = len(occurrences)
-    return sum_rows(occurrences, np.arange(rows, dtype=np.int32), np.arange(rows + 1), width)

@@ -9,9 +9,9 @@ from transforms.blocks.arrays import Int32s, Int64s, Out, UInt64s
 from transforms.blocks.dictionary import stable_hashes
 from transforms.blocks.kernels import inlined, kernel
 from transforms.blocks.ragged import group_order
-from transforms.blocks.sparse import ONES, Sparse
+from transforms.blocks.sparse import ONES, Sparse, bags
 from transforms.blocks.strings import Strings
-from transforms.classification.terms import TermBlock, bags
+from transforms.classification.terms import TermBlock
 
 
 @dataclass(frozen=True, eq=False)
