@@ -17,7 +17,7 @@ from transforms.cooccurrence.measures import Marginals, Measures
 from transforms.cooccurrence.ranking import best_cells
 from transforms.cooccurrence.settings import Settings
 
-ROWS_PER_TABLE = 1 << 21
+ROWS_PER_TABLE = 1 << 23
 _CELLS_IN_CACHE = 1 << 17
 
 
@@ -30,7 +30,7 @@ def schema_of(settings: Settings) -> pa.Schema:
 
 @dataclass(frozen=True, eq=False)
 class Cells:
-    """Final counts, in `Settings.unit`s: row i belongs to `terms[i]`, column j to `neighbors[j]`."""
+    """Final counts, in `Settings.unit`s: row i is `terms[i]`, and column j `neighbors[j]`."""
 
     terms: Strings
     neighbors: Strings

@@ -17,7 +17,7 @@ from transforms.blocks.errors import InputError
 from transforms.blocks.ledger import LEDGER, received, sent, tally
 from transforms.blocks.parcels import Packed, Packer, pack, unpack
 from transforms.blocks.sizing import Sizing
-from transforms.blocks.sparse import ONES, Sparse, sum_rows
+from transforms.blocks.sparse import ONES, Sparse, bags
 from transforms.blocks.steps import Composite, flat_map
 from transforms.blocks.strings import Strings
 from transforms.cooccurrence.sentences import split_sentences
@@ -146,7 +146,7 @@ class ContextMaker:
             terms = TermCounts.of(tokens.terms, tokens.ids)
             yield from self._store(tokens.key, terms, tokens.ids, tokens.offsets, tokens.piece)
             return
-        sets = _distinct(Sparse(tokens.offsets, tokens.ids, ONES), len(tokens.terms))
+        sets = bags(Sparse(tokens.offsets, tokens.ids, ONES), len(tokens.terms))
         if tokens.piece:
             yield from self._open_ends(tokens, sets)
             if len(sets) <= 2:
@@ -162,7 +162,7 @@ class ContextMaker:
         def locate(row: int) -> tuple[str, str]:
             return "", f"id {table.terms.slice(row, row + 1).to_list()[0]!r}"
 
-        sets = _distinct(table.cells, len(table.columns))
+        sets = bags(table.cells, len(table.columns))
         yield from self._store_sets((partition,), table.columns, sets, locate)
 
     def from_fragments(self, group: tuple[BlockKey, Iterable[Fragments]]) -> Iterator[Any]:
@@ -252,12 +252,6 @@ class ContextMaker:
         yield Contexts(key, len(offsets) - 1, filled, len(ids), *packed, piece)
         yield sent(POSITIONS, len(ids))
         yield tally("contexts", 0 if piece and piece.position else filled)
-
-
-def _distinct(contexts: Sparse, width: int) -> Sparse:
-    """Each context's terms once, with how often they occur in it."""
-    rows = len(contexts)
-    return sum_rows(contexts, np.arange(rows, dtype=np.int32), np.arange(rows + 1), width)
 
 
 def _locate(fields: pa.Table, row: int) -> tuple[str, str]:

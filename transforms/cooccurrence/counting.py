@@ -4,6 +4,7 @@ Positions are sorted by term. The neighbours of all of a term's positions are th
 dense accumulator, whose busy end stays in the cache.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -19,7 +20,7 @@ from transforms.cooccurrence.settings import Settings
 # In a `Tape`, these stand for the edge of a context and for a pruned token; term ids follow.
 _EDGE, _GAP, _FIRST_TERM = range(3)
 _WORDS_AT_ONCE = 1 << 22
-_PREFETCH_DISTANCE = 12
+_PREFETCH_DISTANCE = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,9 +65,10 @@ class Stripes:
         large = np.concatenate([part.large for part in parts])
         offsets = join_offsets([part.offsets for part in parts])
         large_offsets = join_offsets([part.large_offsets for part in parts])
-        summed = _Buffers(width, count, len(words), large.dtype)
+        largest = int(large.max(initial=1 << _count_bits(width))) * len(parts)
+        summed = _Buffers(width, count, len(words), large.dtype, largest)
         source = (offsets, words, large_offsets, large, *group_order(rows - first, count))
-        _add_rows(*source, _count_bits(width), *summed.arrays)
+        _add_rows(*source, *summed.arguments)
         return summed.stripes(np.arange(first, first + count, dtype=np.int32), copy=False)
 
     def slice(self, first: int, stop: int) -> "Stripes":
@@ -88,7 +90,7 @@ class Stripes:
 
 
 class Tape:
-    """Contexts laid end to end, as ids below `width`: `add` them all, then `count`."""
+    """Contexts laid end to end, as ids below `width`: `add` them all, `sort`, then `count`."""
 
     def __init__(self, settings: Settings, width: int, capacity: int) -> None:
         """`capacity` is at least the number of tokens, halo tokens and contexts."""
@@ -99,7 +101,6 @@ class Tape:
         self._length = 1
         self._frequencies = np.zeros(width + _FIRST_TERM, np.int64)
         self._own: list[tuple[int, int]] = []
-        self._sorted: tuple[Int64s, Int32s] | None = None
 
     def add(
         self, ids: Int32s, offsets: Int64s, new_ids: Int32s, halo: Sequence[Int32s] | None = None
@@ -122,40 +123,34 @@ class Tape:
             self._own[-1] = (start, self._length - len(after) - 1)
             self._tape[self._length - 1] = _EDGE
 
-    def occurs(self, terms: Int32s) -> Numbers:
-        return self._frequencies[_FIRST_TERM:].take(terms) > 0
+    def sort(self, order: Int32s) -> None:
+        """Makes term `order[r]` row r. Positions are laid out in the order they will be read in."""
+        self._offsets = offsets_from(self._frequencies[_FIRST_TERM:].take(order))
+        self._positions = np.zeros(self._offsets[-1] + _PREFETCH_DISTANCE, np.int32)
+        cursors = np.zeros(self._width + _FIRST_TERM, np.uint32)
+        cursors[_FIRST_TERM:][order] = self._offsets[:-1]
+        for start, stop in self._own:
+            _place(self._tape, start, stop, cursors, self._positions)
 
-    def count(self, terms: Int32s, rows: Int32s) -> Iterator[tuple[Stripes, Numbers]]:
-        """The stripes of `terms`, under the numbers `rows`, a few million cells at a time.
-
-        Each comes with the sums of its rows.
-        """
-        if self._sorted is None:
-            self._sorted = self._sort_positions()
-            words = min(_WORDS_AT_ONCE, self._width**2) + self._width + 1
-            self._buffers = _Buffers(self._width, self._width, words, self.dtype)
-            self._reach = self._reach_and_weights()
-        while len(terms):
-            source = (self._tape, *self._sorted, terms, *self._reach, _count_bits(self._width))
-            done = _count_rows(*source, *self._buffers.arrays)
-            stripes = self._buffers.stripes(rows[:done], copy=True)
-            if len(stripes):
-                sums = self._buffers.row_sums[:done]
-                yield stripes, sums[sums > 0]
-            terms, rows = terms[done:], rows[done:]
+    def count(self, cuts: Sequence[int]) -> Iterator[tuple[int, Stripes, Numbers]]:
+        """(band, some of its stripes, their sums); band i has the rows from `cuts[i]`."""
+        left, right, weights = self._reach_and_weights()
+        words = min(_WORDS_AT_ONCE, self._width**2) + self._width + 1
+        largest = (left + right if self._settings.in_windows else 1) * self._length
+        rows = max(np.diff(cuts), default=0)
+        buffers = _Buffers(self._width, rows, words, self.dtype, largest)
+        for band, (first, stop) in enumerate(itertools.pairwise(cuts)):
+            while first < stop:
+                source = (self._tape, self._offsets[first : stop + 1], self._positions)
+                done = _count_rows(*source, left, right, weights, *buffers.arguments)
+                stripes = buffers.stripes(np.arange(first, first + done, dtype=np.int32), copy=True)
+                if len(stripes):
+                    yield band, stripes, buffers.row_sums.take(stripes.rows - first)
+                first += done
 
     def _write(self, at: int, ids: Int32s) -> int:
         self._tape[at : at + len(ids)] = ids + _FIRST_TERM
         return at + len(ids)
-
-    def _sort_positions(self) -> tuple[Int64s, Int32s]:
-        self._frequencies[:_FIRST_TERM] = 0
-        offsets = offsets_from(self._frequencies)
-        positions = np.zeros(offsets[-1] + _PREFETCH_DISTANCE, np.int32)
-        cursors = offsets.astype(np.uint32)
-        for start, stop in self._own:
-            _place(self._tape, start, stop, cursors, positions)
-        return offsets[_FIRST_TERM:], positions
 
     def _reach_and_weights(self) -> tuple[int, int, Numbers]:
         settings = self._settings
@@ -168,15 +163,17 @@ class Tape:
 class _Buffers:
     """Where a kernel adds up one row at a time, and encodes it."""
 
-    def __init__(self, width: int, rows: int, words: int, dtype: np.dtype) -> None:
+    def __init__(self, width: int, rows: int, words: int, dtype: np.dtype, largest: int) -> None:
+        """No count will exceed `largest`; narrow sums take half the cache."""
         self._width = width
         self._offsets, self._large_offsets = np.zeros((2, rows + 1), np.int64)
         # A kernel lists a column before it knows whether it is new, hence one word more.
         self._words, self._large = np.empty(words + 1, np.uint32), np.empty(words + 1, dtype)
         self.row_sums = np.empty(rows, dtype)
-        sums = np.zeros(width + _FIRST_TERM, dtype)
+        narrow = dtype == np.int64 and largest < 2**31
+        sums = np.zeros(width + _FIRST_TERM, np.int32 if narrow else dtype)
         encoded = (self._offsets, self._words, self._large_offsets, self._large)
-        self.arrays = (sums, *encoded, self.row_sums)
+        self.arguments = (_count_bits(width), sums, *encoded, self.row_sums)
 
     def stripes(self, rows: Int32s, copy: bool) -> Stripes:
         offsets, large_offsets = (o[: len(rows) + 1] for o in (self._offsets, self._large_offsets))
@@ -230,12 +227,27 @@ def _place(
 
 
 @inlined
-def _add(token: int, amount: float, sums: Numbers, words: Numbers, filled: int) -> int:
+def _add(
+    token: int, amount: float, sweeps: bool, sums: Numbers, words: Numbers, filled: int
+) -> int:
+    """Adds to a token's sum, and lists the token in `words` unless a sweep will."""
+    if sweeps:
+        sums[np.uint64(token)] += amount
+        return filled
     # Listed always and kept only when new: a branch here would be a coin toss.
     words[np.uint64(filled)] = token
     before = sums[np.uint64(token)]
     sums[np.uint64(token)] = before + amount
     return filled + (before == 0)  # type: ignore[return-value]
+
+
+@inlined
+def _sweep(sums: Numbers, words: Numbers, filled: int) -> int:
+    """Lists the tokens that have a sum: cheaper, in a row with more additions than columns."""
+    for token in range(np.uint64(_FIRST_TERM), np.uint64(len(sums))):
+        words[np.uint64(filled)] = token
+        filled += sums[token] != 0
+    return filled
 
 
 @inlined
@@ -271,7 +283,6 @@ def _count_rows(
     tape: Int32s,
     term_offsets: Int64s,
     positions: Int32s,
-    terms: Int32s,
     left: int,
     right: int,
     weights: Numbers,
@@ -284,18 +295,13 @@ def _count_rows(
     row_sums: Out[Numbers],
 ) -> int:
     """Counts rows for as long as a full one would fit, and returns how many it did."""
-    filled = 0
-    for row in range(len(terms)):
+    filled, typical = 0, min(left + right, 32)
+    for row in range(len(term_offsets) - 1):
         if filled + len(sums) - _FIRST_TERM >= len(words):
             return row
-        if row + 8 < len(terms):
-            prefetch(term_offsets, np.int64(terms[row + 8]))
-            prefetch(positions, term_offsets[terms[row + 4]])
-            ahead = term_offsets[terms[row + 1]]
-            for index in range(ahead, ahead + _PREFETCH_DISTANCE):
-                prefetch(tape, np.int64(positions[index]))
+        sweeps = (term_offsets[row + 1] - term_offsets[row]) * typical > len(sums)
         sums[_GAP] = 1  # Never new, so never listed.
-        for index in range(term_offsets[terms[row]], term_offsets[terms[row] + 1]):
+        for index in range(term_offsets[row], term_offsets[row + 1]):
             soon = np.int64(positions[np.uint64(index + _PREFETCH_DISTANCE)])
             prefetch(tape, soon - min(left, 8))
             prefetch(tape, soon + min(right, 7))
@@ -304,14 +310,18 @@ def _count_rows(
                 token = np.uint32(tape[np.uint64(at + 1 + step)])
                 if token == _EDGE:
                     break
-                filled = _add(token, weights[step] if len(weights) else 1, sums, words, filled)
+                amount = weights[step] if len(weights) else 1
+                filled = _add(token, amount, sweeps, sums, words, filled)
             for step in range(left):
                 token = np.uint32(tape[np.uint64(at - 1 - step)])
                 if token == _EDGE:
                     break
-                filled = _add(token, weights[step] if len(weights) else 1, sums, words, filled)
+                amount = weights[step] if len(weights) else 1
+                filled = _add(token, amount, sweeps, sums, words, filled)
+        if sweeps:
+            filled = _sweep(sums, words, filled)
         _encode_row(row, filled, bits, sums, offsets, words, large_offsets, large, row_sums)
-    return len(terms)
+    return len(term_offsets) - 1
 
 
 @kernel
@@ -332,7 +342,11 @@ def _add_rows(
 ) -> None:
     filled = 0
     for row in range(len(groups) - 1):
-        for member in members[groups[row] : groups[row + 1]]:
+        parts, cells = members[groups[row] : groups[row + 1]], 0
+        for member in parts:
+            cells += source_offsets[member + 1] - source_offsets[member]
+        sweeps = cells > len(sums)
+        for member in parts:
             escaped = source_large_offsets[member]
             first, stop = np.uint64(source_offsets[member]), np.uint64(source_offsets[member + 1])
             for cell in range(first, stop):
@@ -341,7 +355,9 @@ def _add_rows(
                 if count == 0:
                     count = source_large[escaped]
                     escaped += 1
-                filled = _add((word >> bits) + _FIRST_TERM, count, sums, words, filled)
+                filled = _add((word >> bits) + _FIRST_TERM, count, sweeps, sums, words, filled)
+        if sweeps:
+            filled = _sweep(sums, words, filled)
         _encode_row(row, filled, bits, sums, offsets, words, large_offsets, large, row_sums)
 
 

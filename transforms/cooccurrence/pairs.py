@@ -15,9 +15,10 @@ import numpy as np
 from apache_beam.pvalue import AsIter, AsSingleton
 
 from transforms.blocks.counts import CountTable
-from transforms.blocks.dictionary import MISSING, Dictionary, partitions_of, rows_by_partition
+from transforms.blocks.dictionary import MISSING, Dictionary, partitions_of
 from transforms.blocks.ledger import LEDGER, Audited, received
 from transforms.blocks.parcels import unpack
+from transforms.blocks.ragged import group_order
 from transforms.blocks.sizing import Sizing
 from transforms.blocks.steps import Composite, flat_map
 from transforms.cooccurrence.batches import Batches, MergeCounts, PlanBatches
@@ -102,10 +103,11 @@ def _count(
     tape.add(*unpack(block.body), new_ids, halo_ids)
     yield received(POSITIONS, block.positions)
     group = batches.merge_group(batches.numbers.get(block.key, 0), side)
-    for band, rows in rows_by_partition(terms, side):
-        for stripes, _ in tape.count(rows, rows):
-            table = CountTable(terms.take(stripes.rows), terms, stripes.decoded())
-            yield (band, group), _narrowed(compact_table(table))
+    order, cuts = group_order(partitions_of(terms, side), side)
+    tape.sort(order)
+    for band, stripes, _ in tape.count(cuts.tolist()):
+        table = CountTable(terms.take(order.take(stripes.rows)), terms, stripes.decoded())
+        yield (band, group), _narrowed(compact_table(table))
 
 
 def _split_band(side: int, band: int, table: CountTable) -> Iterator[Any]:

@@ -42,7 +42,8 @@ def _sink(
     names: Int64s,
 ) -> None:
     """Puts `cell` at or below `at`, in a heap with the worst on top."""
-    while (child := 2 * at + 1) < size:
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
         if child + 1 < size:
             child += _is_worse(heap[child + 1], heap[child], scores, columns, text, names)
         if not _is_worse(heap[child], cell, scores, columns, text, names):

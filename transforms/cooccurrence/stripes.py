@@ -161,14 +161,12 @@ def _count(
     wants_columns = settings.needs_totals and settings.direction != "both"
     sums = np.zeros((1 + wants_columns, width), tape.dtype)
     bands = _bands(vocabulary.cuts, sizing)
-    for band in bands:
-        rows = np.arange(band[0], band[-1], dtype=np.int32)
-        rows = rows[tape.occurs(vocabulary.rows.take(rows))]
-        for stripes, row_sums in tape.count(vocabulary.rows.take(rows), rows):
-            yield (band, batches.merge_group(batch, len(bands))), stripes
-            sums[0, vocabulary.rows.take(stripes.rows)] = row_sums
-            if wants_columns:
-                sums[1] += stripes.decoded().column_sums(width)
+    tape.sort(vocabulary.rows)
+    for band, stripes, row_sums in tape.count([*(cuts[0] for cuts in bands), width]):
+        yield (bands[band], batches.merge_group(batch, len(bands))), stripes
+        sums[0, vocabulary.rows.take(stripes.rows)] = row_sums
+        if wants_columns:
+            sums[1] += stripes.decoded().column_sums(width)
     if _needs_marginals(settings):
         yield TaggedOutput(_SUMS, TermCounts(vocabulary.table.terms, sums).where(sums.any(axis=0)))
 
