@@ -34,7 +34,7 @@ GROUPS = (
                 keep_empty=True,
             ),
             Flag("rank_by", "Order neighbors by `count` or a stored measure.", metavar="MEASURE"),
-            Flag("top_k", "The length of each list. Default: 10; in a report, 30.", int, minimum=1),
+            Flag("top_k", "The length of each list. Default: 10; in a report, 20.", int, minimum=1),
         ),
     ),
     Group(
@@ -58,7 +58,7 @@ _KINDS = {
     "cooccurrence": ("cooccurrence", ("term", "rank_by")),
     "word_counts": ("word_counts", ("term",)),
 }
-_ROWS, _REPORT_ROWS = 10, 30
+_ROWS, _REPORT_ROWS = 10, 20
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeAlias
 
 TELLING_NOTE = "Terms whose weight for the label most exceeds their weight for any other."
@@ -45,7 +46,16 @@ class Table:
     def text(self, column: int, value: Any) -> str:
         if value is not None and self.columns[column] in self.shares:
             return f"{value:.1%}"
+        if isinstance(value, float) and column in self._large_columns:
+            return f"{value:,.1f}"
         return cell_text(value)
+
+    @cached_property
+    def _large_columns(self) -> set[int]:
+        cells = (cell for row in self.rows for cell in enumerate(row))
+        return {
+            column for column, value in cells if isinstance(value, float) and abs(value) >= 1000
+        }
 
 
 @dataclass(frozen=True)
@@ -96,11 +106,7 @@ def cell_text(value: Any) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     if isinstance(value, float):
-        return (
-            f"{value:.2e}"
-            if 0 < abs(value) < 0.001
-            else f"{value:,.{1 if abs(value) >= 1000 else 4}f}"
-        )
+        return f"{value:.2e}" if 0 < abs(value) < 0.001 else f"{value:,.4f}"
     return str(value)
 
 

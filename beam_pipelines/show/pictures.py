@@ -9,12 +9,12 @@ from rich.cells import cell_len, set_cell_size
 
 from beam_pipelines.show.page import HeatMap, Links
 
-_GRID_WIDTH = 760
-_LARGEST_CELL = 96
+_NARROWEST_GRID, _WIDEST_GRID = 200, 760
+_CELL = 40
 _LINE = 15
 _CHARACTER = 7
 _LONGEST_NAME = 24
-_ROW = 21
+_ROW = 19
 
 
 class Cell(NamedTuple):
@@ -56,7 +56,7 @@ def grid(heat_map: HeatMap) -> Grid:
         for (true, predicted), count in heat_map.counts.items()
         if count and true in index and predicted in index
     ]
-    cell = round(min(_LARGEST_CELL, _GRID_WIDTH / len(labels)), 2)
+    cell = round(min(max(_CELL * len(labels), _NARROWEST_GRID), _WIDEST_GRID) / len(labels), 2)
     named = range(0, len(labels), math.ceil(_LINE / cell))
     names = {position: _fitted(labels[position]) for position in named}
     longest = _CHARACTER * max(map(cell_len, names.values()))

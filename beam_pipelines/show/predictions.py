@@ -19,6 +19,8 @@ def describe(result: Result, view: View) -> Page:
     metrics = result.manifest.get("metrics") or {}
     facts = {"Documents": f"{result.manifest['rows']:,}"}
     sections: list[Section] = []
+    terms = {label: t[: view.rows] for label, t in result.manifest.get("top_terms", {}).items()}
+    top_terms = [TermLists("Top terms", terms, TELLING_NOTE)] if view.full else []
     has_rows = result.format in TABLE_FORMATS
     if metrics.get("labelled"):
         facts |= {
@@ -26,14 +28,12 @@ def describe(result: Result, view: View) -> Page:
             "Accuracy": f"{metrics['accuracy']:.1%}",
             "Macro F1": f"{metrics['macro_f1']:.1%}",
         }
-        sections += _quality(metrics, view)
+        *overall, confusions = _quality(metrics, view)
+        sections += [*overall, *top_terms, confusions]
         if view.full and has_rows:
             sections.append(_mistakes(result, view.rows))
     elif has_rows:
-        sections.append(_predicted_labels(result))
-    if view.full and (terms := result.manifest.get("top_terms")):
-        lists = {label: terms[label][: view.rows] for label in terms}
-        sections.append(TermLists("Top terms", lists, TELLING_NOTE))
+        sections += [_predicted_labels(result), *top_terms]
     return Page("Predictions", facts, sections)
 
 
@@ -76,7 +76,8 @@ def _mistakes(result: Result, count: int) -> Table:
     # Naive Bayes gives many documents a probability of 1; the margin still tells them apart.
     order: Any = [("margin", "descending"), ("id", "ascending")]
     rows = best_of(map(_wrong, pieces(result, columns)), order, count).rows(columns)
-    return Table("Most confident mistakes", columns, rows, shares=("probability",), bar="margin")
+    note = "Columns that classify carried along with --keep_columns appear here too."
+    return Table("Most confident mistakes", columns, rows, note, ("probability",), bar="margin")
 
 
 def _wrong(predictions: pa.Table) -> pa.Table:
@@ -98,6 +99,8 @@ def _predicted_labels(result: Result) -> Table:
         for entry in piece["predicted"].value_counts().to_pylist():
             counts[entry["values"]] += entry["counts"]
     total = counts.total()
-    rows = [(label, n, n / total) for label, n in counts.most_common()]
+    rows = [
+        (label, n, n / total) for label, n in sorted(counts.items(), key=lambda c: (-c[1], c[0]))
+    ]
     note = "The documents had no true labels, so there is no accuracy."
     return Table("Predicted labels", ("label", "documents", "share"), rows, note, ("share",))
