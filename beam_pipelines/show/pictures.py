@@ -11,10 +11,10 @@ from beam_pipelines.show.page import HeatMap, Links
 
 _NARROWEST_GRID, _WIDEST_GRID = 200, 760
 _CELL = 40
-_LINE = 15
+_LINE = 19
 _CHARACTER = 7
 _LONGEST_NAME = 24
-_ROW = 19
+_ARCS_HEIGHT, _WIDEST_ROW = 560, 44
 
 
 class Cell(NamedTuple):
@@ -93,17 +93,18 @@ class ArcDiagram:
 
 def arc_diagram(links: Links) -> ArcDiagram:
     nodes: dict[str, Node] = {}
-    y = 0
-    for group, terms in enumerate(_groups(links)):
+    groups, y = _groups(links), 0
+    row = min(max(_ARCS_HEIGHT // sum(map(len, groups)), _LINE), _WIDEST_ROW)
+    for group, terms in enumerate(groups):
         for term in terms:
-            y += _ROW
+            y += row
             nodes[term] = Node(y - 8, _fitted(term), group)
-        y += _ROW // 3
+        y += row // 3
     strongest = max(abs(strength) for *_, strength in links.pairs) or 1
     arcs = []
     for pair in links.pairs:
         top, bottom = sorted(nodes[term].y for term in pair[:2])
-        reach = round(min(8 + (bottom - top) * 0.6, 9 * math.sqrt(bottom - top)), 1)
+        reach = round(min(14 + (bottom - top) * 0.8, 10 * math.sqrt(bottom - top)), 1)
         width = round(1 + 5 * abs(pair[2]) / strongest, 1)
         arcs.append(Arc(top, bottom, reach, width, nodes[pair[0]].group, pair))
     left = _CHARACTER * max(cell_len(node.name) for node in nodes.values()) + 24
