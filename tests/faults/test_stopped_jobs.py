@@ -1,6 +1,7 @@
 """Real processes that are killed, interrupted, out of disk space, or given one folder."""
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -99,7 +100,8 @@ def test_a_killed_first_run_is_no_obstacle_and_any_job_sweeps_its_scratch():
     ("fault", "phase", "message"),
     [
         *(("interrupt", p, "Interrupted.") for p in ("reading", "shuffling", "writing")),
-        *(("full", p, "File too large") for p in ("spilling", "writing", "planning")),
+        ("full", "spilling", "File too large: .*/scratch/"),
+        *(("full", phase, "File too large: .*/out/") for phase in ("writing", "planning")),
     ],
 )
 def test_ctrl_c_and_a_full_disk_leave_everything_as_it_was(workspace, fault, phase, message):
@@ -107,7 +109,7 @@ def test_ctrl_c_and_a_full_disk_leave_everything_as_it_was(workspace, fault, pha
     before = snapshot(workspace)
     status, log = sabotaged(phase, fault, "classify")
     assert status == 1
-    assert message in log.splitlines()[-1] and "Traceback" not in log
+    assert re.search(message, log.splitlines()[-1]) and "Traceback" not in log
     assert snapshot(workspace) == before
     assert run("classify") == 0
 

@@ -7,3 +7,9 @@ class InputError(ValueError):
 
 class ConservationError(RuntimeError):
     """Data was lost, repeated or damaged between two steps, so the result would be wrong."""
+
+
+def name_file(error: BaseException | None, path: str | None) -> None:
+    """A failed write does not say which file it was for, and so not which disk is full."""
+    if isinstance(error, OSError) and error.errno and not error.filename:
+        error.filename = path

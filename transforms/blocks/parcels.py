@@ -20,7 +20,7 @@ from apache_beam.io.filesystem import BeamIOError, CompressionTypes
 from apache_beam.io.filesystems import FileSystems
 
 from transforms.blocks.arrays import size_of
-from transforms.blocks.errors import ConservationError
+from transforms.blocks.errors import ConservationError, name_file
 from transforms.blocks.ranges import read_range
 
 T = TypeVar("T")
@@ -109,9 +109,14 @@ class Packer:
     def __enter__(self) -> "Packer":
         return self
 
-    def __exit__(self, *_: object) -> None:
-        if self._file:
-            self._file.close()
+    def __exit__(self, _type: object, error: BaseException | None, _traceback: object) -> None:
+        name_file(error, self._path)
+        try:
+            if self._file:
+                self._file.close()
+        except OSError as unflushed:
+            name_file(unflushed, self._path)
+            raise
 
     def pack(self, value: T) -> Packed[T]:
         if not self._path:

@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import apache_beam as beam
 
 from transforms.blocks.errors import InputError
 from transforms.blocks.ledger import LEDGER, received, sent, tally
-from transforms.blocks.sizing import Sizing
+from transforms.blocks.sizing import MIB, Sizing
 from transforms.blocks.steps import Composite, flat_map
 from transforms.classification.counters_parsing import parse_counters
 from transforms.classification.naive_bayes import LabelTotals
@@ -20,6 +20,8 @@ from transforms.io.reading import InputFile, LineBlock, ReadLines
 _GLOBALS = "globals"
 _ACCOUNT = "blocks of counters"
 _LARGEST_TOTAL = 2**62
+# Nearly every line brings a new term, so a block takes more memory than one of text.
+_LARGEST_BLOCK = 8 * MIB
 
 
 class _Globals(NamedTuple):
@@ -46,7 +48,8 @@ class ReadCounters(Composite):
                 "--counts cannot make a bernoulli model: that needs the number of documents with "
                 "each term, and counters hold numbers of tokens."
             )
-        lines = begin | "Lines" >> ReadLines(self.files, self.sizing, "counter", self.encoding)
+        sizing = replace(self.sizing, block_bytes=min(self.sizing.block_bytes, _LARGEST_BLOCK))
+        lines = begin | "Lines" >> ReadLines(self.files, sizing, "counter", self.encoding)
         parse = flat_map(_parse).with_outputs(_GLOBALS, LEDGER, main="tables")
         tables, sums, parsed = lines.output | "Parse" >> parse
         add_up = flat_map(_totals, beam.pvalue.AsIter(sums), self.settings.prior)

@@ -11,6 +11,8 @@ import shutil
 from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
+from transforms.blocks.errors import name_file
+
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+://")
 
 
@@ -44,8 +46,12 @@ def open_file(path: str) -> BinaryIO:
 
 
 def write(path: str, data: bytes) -> None:
-    with create(path) as file:
-        file.write(data)
+    try:
+        with create(path) as file:
+            file.write(data)
+    except OSError as error:
+        name_file(error, path)
+        raise
 
 
 def read(path: str) -> bytes | None:

@@ -13,6 +13,7 @@ import pyarrow as pa
 import xxhash
 
 from transforms.blocks import progress
+from transforms.blocks.errors import name_file
 from transforms.io import folders
 from transforms.io.writing.destination import Destination
 from transforms.io.writing.parquet import ParquetTuning, write_parquet
@@ -134,7 +135,8 @@ def _stage(
     try:
         with folders.create(path) as file:
             write(sink := _Sink(file))
-    except BaseException:
+    except BaseException as error:
+        name_file(error, path)
         with contextlib.suppress(OSError):
             folders.delete([path])
         raise
