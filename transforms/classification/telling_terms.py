@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 import numpy as np
+import pyarrow.compute as pc
 
 from transforms.blocks.arrays import Floats, Int32s, Int64s, Numbers, Out
 from transforms.blocks.kernels import kernel
@@ -41,9 +42,14 @@ def merge_telling_terms(parts: Iterable[TellingTerms], count: int) -> TellingTer
 
 
 def _best(shard: Shard, terms: Int32s, leads: Floats, count: int) -> list[tuple[str, float]]:
-    chosen = np.flatnonzero(leads >= np.partition(leads, -min(count, len(leads)))[-count:][0])
-    names = shard.terms.take(terms.take(chosen)).to_list()
-    return _ranked(zip(names, leads.take(chosen).tolist(), strict=True), count)
+    count = min(count, len(leads))
+    cutoff = np.partition(leads, -count)[-count]
+    # Every term seen once has the same lead, so there may be millions at the cutoff.
+    tied = shard.terms.take(terms[leads == cutoff]).to_arrow()
+    first_tied = tied.take(pc.bottom_k_unstable(tied, min(count, len(tied)))).to_pylist()
+    is_above = leads > cutoff
+    above = zip(shard.terms.take(terms[is_above]).to_list(), leads[is_above].tolist(), strict=True)
+    return _ranked([*above, *((term, float(cutoff)) for term in first_tied)], count)
 
 
 def _ranked(terms: Iterable[tuple[str, float]], count: int) -> list[tuple[str, float]]:
