@@ -32,3 +32,12 @@ def reference_data():
     if not folder:
         pytest.fail("Set REFERENCE_DATA to the folder of public data sets.")
     return Path(folder)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """In CI a skip is a failure, so that a missing tool cannot pass for a green run."""
+    report = yield
+    if report.skipped and os.environ.get("CI"):
+        report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
+    return report
