@@ -3,15 +3,34 @@
 import pickle
 from collections import defaultdict
 from types import SimpleNamespace
+from unittest import mock
 
 from apache_beam.pvalue import TaggedOutput
 
 from transforms.blocks.ledger import LEDGER, Ledger
 from transforms.blocks.sizing import Sizing
-from transforms.io.reading import Purpose, ReadOptions, documents, find_files, positions, tasks
+from transforms.io.reading import (
+    Purpose,
+    ReadOptions,
+    documents,
+    find_files,
+    limits,
+    positions,
+    tasks,
+)
 
 
-def read(paths, purpose=Purpose.CLASSIFYING, block_bytes=1 << 20, workers=1, **settings):
+def read(paths, *arguments, **settings):
+    """Small CSV and JSON files go through both Arrow's parser and Python's, which must agree."""
+    with mock.patch.object(limits, "FEW_RECORDS", 0):
+        result = _read(paths, *arguments, **settings)
+    if ".csv" in str(paths) or ".json" in str(paths):
+        other = _read(paths, *arguments, **settings)
+        assert (other.rows, other.rejected) == (result.rows, result.rejected)
+    return result
+
+
+def _read(paths, purpose=Purpose.CLASSIFYING, block_bytes=1 << 20, workers=1, **settings):
     files = find_files(paths if isinstance(paths, list) else [paths])
     options, sizing = ReadOptions(purpose, **settings), Sizing(block_bytes, workers=workers)
     reading = tasks.Reading("read", options, sizing, len(files) > 1)

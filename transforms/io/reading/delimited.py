@@ -1,5 +1,7 @@
 """Parsing CSV, and TSV with a header: regular records with Arrow, the rest one by one."""
 
+import csv
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -7,6 +9,7 @@ import pyarrow.csv
 
 from transforms.blocks.arrays import Bools, Bytes
 from transforms.blocks.strings import Strings
+from transforms.io.reading import limits
 from transforms.io.reading.cells import BadRecord, Cells, Spans, check_encoding, whole
 from transforms.io.reading.headers import split_cells
 from transforms.io.reading.layout import Layout
@@ -57,9 +60,21 @@ def _repeated_headers(records: Spans, layout: Layout) -> Bools:
 
 
 def _parse_regular(records: Spans, layout: Layout) -> dict[int, pa.Array]:
+    few = len(records.starts) <= limits.FEW_RECORDS
+    columns = (_parse_few if few else _parse_many)(records, layout)
+    if _is_spaced(layout):
+        return {i: pc.ascii_ltrim(column, " ") for i, column in columns.items()}
+    return columns
+
+
+def _parse_few(records: Spans, layout: Layout) -> dict[int, pa.Array]:
+    lines = (records.at(row).decode() for row in range(len(records.starts)))
+    rows = list(csv.reader(lines, delimiter=layout.delimiter))
+    return {i: pa.array([row[i] for row in rows], pa.string()) for i in layout.columns.used}
+
+
+def _parse_many(records: Spans, layout: Layout) -> dict[int, pa.Array]:
     used = layout.columns.used
-    if not len(records.starts):
-        return {i: Strings.of([]).to_arrow() for i in used}
     data = records.data
     if np.sum(records.ends - records.starts) < len(data):
         data = Strings.from_spans(*records).data
@@ -79,8 +94,6 @@ def _parse_regular(records: Spans, layout: Layout) -> dict[int, pa.Array]:
     )
     if len(table) != len(records.starts):
         raise RuntimeError(f"Arrow found {len(table)} CSV records, not {len(records.starts)}.")
-    if _is_spaced(layout):
-        return {i: pc.ascii_ltrim(whole(table[str(i)]), " ") for i in used}
     return {i: whole(table[str(i)]) for i in used}
 
 

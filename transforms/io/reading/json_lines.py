@@ -67,7 +67,8 @@ def parse(data: Bytes, newline: int, columns: Columns, options: ReadOptions) -> 
     spellings = {i: {plain_name(columns.names[i])} for i in columns.used}
     if columns.label is not None:
         spellings[columns.label] |= set(map(plain_name, label_names(options)))
-    if not bad and len(lines.starts) and (parsed := _parse_uniform(lines, columns, spellings)):
+    many = len(lines.starts) > limits.FEW_RECORDS
+    if many and not bad and (parsed := _parse_uniform(lines, columns, spellings)):
         return Cells(lines.starts, parsed)
     return _parse_each(lines, columns, spellings, options, bad)
 

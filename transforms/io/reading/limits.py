@@ -1,4 +1,4 @@
-"""The limits of reading. docs/limits.md states them."""
+"""The limits of reading. docs/limits.md states those that a user can meet."""
 
 from transforms.blocks.sizing import MIB
 
@@ -12,6 +12,9 @@ HEAD_BYTES = 1 * MIB
 """How far into a file its header, or the keys of its JSON objects, are looked for."""
 
 JSON_HEAD_LINES = 1000
+
+FEW_RECORDS = 50
+"""Python parses this many in less time than Arrow takes to start a reader and its thread."""
 
 MAX_TITLE_ROWS = 50
 
