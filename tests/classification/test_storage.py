@@ -1,4 +1,5 @@
 from collections import Counter
+from pathlib import Path
 
 import apache_beam as beam
 import numpy as np
@@ -97,6 +98,7 @@ def test_adding_to_a_model_equals_training_on_everything(tmp_path):
 
 def test_a_term_is_found_in_its_row_group_and_damage_there_is_noticed(tmp_path, monkeypatch):
     monkeypatch.setattr(storage_shards, "_TERMS_PER_ROW_GROUP", 2)
+    monkeypatch.setattr("transforms.io.stretches.STRETCH_BYTES", 100)
     source = write_jsonl(tmp_path / "train.jsonl", TRAIN)
     model = run_train(tmp_path / "model", "--input", source, "--partitions=2", "--min_count=9")
     assert all(file.entry["row_groups"] > 1 for file in model.files.values())
@@ -106,14 +108,15 @@ def test_a_term_is_found_in_its_row_group_and_damage_there_is_noticed(tmp_path, 
     common = {t for t in terms if sum(n for (w, _), n in expected.items() if w == t) >= 9}
     assert set(storage_shards.weights_of_terms(model, terms).terms.to_list()) == common
 
-    entry = model.result.parts[0]
-    with model.result.parquet(entry) as file:
-        counts = file.metadata.row_group(0).column(2)
-    with open(model.result.path(entry), "r+b") as file:
-        file.seek(counts.data_page_offset + counts.total_compressed_size - 1)
-        file.write(b"\x7f")
-    with pytest.raises(InputError, match="is damaged: part-00000"):
-        model.look_up(terms)
+    path, outcomes = Path(model.result.path(model.result.parts[0])), set()
+    content, intact = path.read_bytes(), model.look_up(terms[:4])
+    for at in range(0, len(content), 23):
+        path.write_bytes(content[:at] + bytes([content[at] ^ 2]) + content[at + 1 :])
+        try:
+            outcomes.add(model.look_up(terms[:4]) == intact)
+        except InputError as error:
+            outcomes.add("is damaged: part-00000" in str(error) and "refused")
+    assert "refused" in outcomes and False not in outcomes
 
 
 @given(st.lists(st.text(max_size=30)))

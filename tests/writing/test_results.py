@@ -1,10 +1,14 @@
+import io
 import json
+from unittest import mock
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.writing.stores import run_job, words_in
 from transforms.blocks.errors import InputError
-from transforms.io import folders
+from transforms.io import folders, stretches
 from transforms.io.results import open_result
 
 
@@ -49,3 +53,22 @@ def test_what_is_no_result_of_the_wanted_kind_is_refused(tmp_path):
     }.items():
         with pytest.raises(InputError, match=message):
             open_result(tmp_path / path, "model")
+
+
+@given(st.lists(st.binary(max_size=9)), st.integers(0, 60), st.integers(0, 20))
+def test_any_range_of_a_file_reads_back_by_stretches(chunks, start, length):
+    with mock.patch.object(stretches, "STRETCH_BYTES", 4):
+        checksums, content = stretches.StretchChecksums(), b"".join(chunks)
+        for chunk in chunks:
+            checksums.update(memoryview(chunk))
+        entry = {"bytes": len(content), **checksums.fields()}
+
+    def read(content):
+        reader = stretches.CheckedReader(io.BytesIO(content), entry)
+        reader.seek(start)
+        return reader.read(length)
+
+    assert read(content) == content[start : start + length]
+    if read(content):
+        with pytest.raises(OSError, match="checksum"):
+            read(content[:start] + bytes([content[start] ^ 1]) + content[start + 1 :])

@@ -34,7 +34,7 @@ from transforms.text.tokenizer import SplitFunction
 
 _SUMS, _SMALL = "sums", "small"
 _READ_ACCOUNT, _WRITTEN_ACCOUNT = "shards of the saved model", "shards to save"
-_TUNING = ParquetTuning(row_group_rows=1 << 26, dictionary=(LABEL_LEAF,), page_checksums=True)
+_TUNING = ParquetTuning(row_group_rows=1 << 26, dictionary=(LABEL_LEAF,))
 
 
 @dataclass(frozen=True)
@@ -163,7 +163,7 @@ class WriteModel(Composite):
             )
             describe = Gather(_describe_counts, model.settings, facts)
             described = (sums, model.totals) | "Describe" >> describe
-            checks = (entries,)
+            checks: tuple[beam.PCollection, ...] = (entries,)
         else:
             write = flat_map(_write_weights, destination, beam.pvalue.AsSingleton(model.head))
             parts, entries = model.shards | "Write shards" >> write.with_outputs(
@@ -189,8 +189,8 @@ def _write_rows(rows: Rows, partition: int, destination: Destination) -> list[An
     groups, schema = rows.row_groups(), shard_schema(not rows.per_term, LABEL_CODES)
     size = size_of([rows.terms, rows.cells])
     info = {"partition": partition, "row_groups": len(groups), "memory_bytes": size}
-    tables = rows.tables(groups)
-    return announce(write_part(destination, partition, tables, schema, tuning=_TUNING, info=info))
+    options = {"tuning": _TUNING, "info": info, "check_stretches": True}
+    return announce(write_part(destination, partition, rows.tables(groups), schema, **options))
 
 
 def _write_counts(

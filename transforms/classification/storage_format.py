@@ -143,7 +143,7 @@ class StoredModel:
 
         with self.result.parquet(entry, read_dictionary=[LABEL_LEAF]) as file:
             for group, terms in groups.items():
-                table = file.read_row_group(group)
+                table = file.read_row_group(group, use_threads=False)
                 found = pc.is_in(table["term"].cast(pa.binary()), pa.array(terms, pa.binary()))
                 yield from table.filter(found).to_pylist()
 

@@ -15,6 +15,7 @@ import xxhash
 from transforms.blocks.errors import InputError
 from transforms.io import folders
 from transforms.io.manifest import MANIFEST, REJECTED, Manifest, read_manifest
+from transforms.io.stretches import CheckedReader
 
 FileEntry: TypeAlias = dict[str, Any]
 """One of the manifest's `files`: `name`, `rows`, `bytes`, `xxh3`, and what its writer added."""
@@ -63,6 +64,9 @@ class Result:
         path = self.path(file)
         opener = pa.OSFile if folders.is_local(path) else folders.open_file
         with self.reading(file), opener(path) as source:
+            if "stretch_xxh3" in file:
+                # Arrow's read-ahead would call back into Python from threads of its own.
+                source, options = CheckedReader(source, file), options | {"pre_buffer": False}
             yield pq.ParquetFile(source, page_checksum_verification=True, **options)
 
     def read_part(self, file: FileEntry, columns: Sequence[str] | None = None) -> pa.Table:

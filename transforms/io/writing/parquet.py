@@ -19,7 +19,7 @@ class ParquetTuning:
       dictionary: Further columns to store with a dictionary.
       encodings: Parquet encodings of other columns, such as `DELTA_BINARY_PACKED`.
       compression: One codec, or a codec for each column.
-      page_checksums: Lets a reader of only some row groups detect damage.
+      page_checksums: Lets any reader, also of only some row groups, detect damage to values.
     """
 
     row_group_rows: int = 1 << 20

@@ -15,6 +15,7 @@ import xxhash
 from transforms.blocks import progress
 from transforms.blocks.errors import name_file
 from transforms.io import folders
+from transforms.io.stretches import StretchChecksums
 from transforms.io.writing.destination import Destination
 from transforms.io.writing.parquet import ParquetTuning, write_parquet
 
@@ -52,15 +53,18 @@ def write_part(
     tuning: ParquetTuning | None = None,
     info: Mapping[str, Any] | None = None,
     name: str | None = None,
+    check_stretches: bool = False,
 ) -> Part:
     """Writes the schema's columns of each table, holding one table at a time.
 
-    A string column may come dictionary-encoded. `info` is read after the last table.
+    A string column may come dictionary-encoded. `info` is read after the last table. With
+    `check_stretches`, a reader of only some of the file can check all that it reads.
     """
     if format not in TABLE_FORMATS:
         raise ValueError(f"Unknown output format {format!r}.")
 
     def write(sink: _Sink) -> None:
+        sink.stretches = StretchChecksums() if check_stretches else None
         if format == "parquet":
             write_parquet(sink, sink.counting(tables), schema, tuning or ParquetTuning())
             return
@@ -102,6 +106,7 @@ class _Sink(io.RawIOBase):
         self._file = file
         self.checksum = xxhash.xxh3_64()
         self.size = self.rows = 0
+        self.stretches: StretchChecksums | None = None
 
     def writable(self) -> bool:
         return True
@@ -111,6 +116,8 @@ class _Sink(io.RawIOBase):
         data = memoryview(pa.py_buffer(chunk))
         self._file.write(data)
         self.checksum.update(data)
+        if self.stretches:
+            self.stretches.update(data)
         self.size += len(data)
         return len(data)
 
@@ -147,6 +154,5 @@ def _stage(
         if not destination.committed():
             raise destination.lost()
     checksum = sink.checksum.hexdigest()
-    return Part(
-        key, staged, suffix, sink.rows, sink.size, checksum, this_worker(), name, dict(info or {})
-    )
+    info = dict(info or {}) | (sink.stretches.fields() if sink.stretches else {})
+    return Part(key, staged, suffix, sink.rows, sink.size, checksum, this_worker(), name, info)
