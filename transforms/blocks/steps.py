@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import apache_beam as beam
+from apache_beam.options.pipeline_options import DebugOptions
 from apache_beam.typehints.decorators import IOTypeHints
 from apache_beam.typehints.typehints import AnyTypeConstraint
 
@@ -71,6 +72,10 @@ class Composite(beam.PTransform):
         return IOTypeHints.empty()
 
 
+DEAL_BY_RESHUFFLE = "deal_by_reshuffle"
+"""An experiment for Flink, which places keys by hash but reshuffles in turn, and so evenly."""
+
+
 class Deal(Composite):
     """(key, value) -> value, spread over the workers by key. Values must be small or packed.
 
@@ -78,7 +83,13 @@ class Deal(Composite):
     """
 
     def expand(self, keyed: beam.PCollection) -> beam.PCollection:
+        if keyed.pipeline.options.view_as(DebugOptions).lookup_experiment(DEAL_BY_RESHUFFLE):
+            return keyed | "Drop keys" >> flat_map(_value) | "In turn" >> beam.Reshuffle()
         return keyed | "Group" >> beam.GroupByKey() | "Drop keys" >> flat_map(_values)
+
+
+def _value(pair: tuple[Any, Any]) -> list[Any]:
+    return [pair[1]]
 
 
 def _values(group: tuple[Any, Iterable[Any]]) -> Iterable[Any]:
