@@ -2,15 +2,17 @@
 
 import contextlib
 import json
+import os
 import tempfile
 import time
 import urllib.request
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from apache_beam.options.pipeline_options import (
+    DebugOptions,
     FlinkRunnerOptions,
     GoogleCloudOptions,
     PipelineOptions,
@@ -20,11 +22,18 @@ from beam_pipelines.engines import portable
 from beam_pipelines.engines.job_server import JobServer
 from beam_pipelines.launch.engine import Engine
 from transforms.blocks.errors import InputError
+from transforms.blocks.steps import DEAL_BY_RESHUFFLE
 
 # From 2.0 on, Beam runs batch jobs through Flink's streaming operators.
 _EMBEDDED_VERSION = "1.20"
 # Flink places keys by hash, so with one key for each slot many slots would stay idle.
 _KEYS_PER_SLOT = 4
+# Beam's --number_of_execution_retries does not reach a batch job on Flink 1.
+_RESTARTS = {
+    "restart-strategy.type": "fixed-delay",
+    "restart-strategy.fixed-delay.attempts": 10,
+    "restart-strategy.fixed-delay.delay": "3 s",
+}
 
 
 @contextlib.contextmanager
@@ -42,7 +51,6 @@ def connect(
         if "://" not in flink.flink_master:
             flink.flink_master = f"http://{flink.flink_master}"
         version, slots = _survey(flink.flink_master)
-        portable.add_defaults(options, number_of_execution_retries=3, execution_retry_delay=5000)
     flink.parallelism = portable.given_parallelism(options) or slots
     if not portable.is_given(options, "flink_version"):
         flink.flink_version = version
@@ -53,12 +61,14 @@ def connect(
         )
     # Pipelined exchanges can deadlock where a graph forks and joins again, as every join here does.
     portable.add_defaults(options, execution_mode_for_batch="BATCH_FORCED")
+    options.view_as(DebugOptions).add_experiment(DEAL_BY_RESHUFFLE)
 
     with tempfile.TemporaryDirectory(prefix="beam-pipelines-flink-") as name:
         folder = Path(name)
         arguments = ["--flink-master", flink.flink_master]
-        if embedded:
-            _configure_embedded(folder, flink.parallelism)
+        if not (portable.is_given(options, "flink_conf_dir") or os.environ.get("FLINK_CONF_DIR")):
+            settings = _embedded_settings(flink.parallelism) if embedded else _RESTARTS
+            (folder / "config.yaml").write_text("".join(f"{k}: {v}\n" for k, v in settings.items()))
             arguments += ["--flink-conf-dir", name]
         server = JobServer(
             "Flink",
@@ -118,8 +128,8 @@ def _survey(master: str) -> tuple[str, int]:
     return ".".join(version.split(".")[:2]), max(1, slots)
 
 
-def _configure_embedded(folder: Path, slots: int) -> None:
-    settings = {
+def _embedded_settings(slots: int) -> Mapping[str, object]:
+    return {
         "jobmanager.bind-host": "localhost",
         "taskmanager.bind-host": "localhost",
         "rest.bind-address": "localhost",
@@ -129,4 +139,3 @@ def _configure_embedded(folder: Path, slots: int) -> None:
         "taskmanager.memory.network.max": f"{64 * slots}m",
         "taskmanager.network.sort-shuffle.min-buffers": 16,
     }
-    (folder / "config.yaml").write_text("".join(f"{k}: {v}\n" for k, v in settings.items()))

@@ -24,7 +24,7 @@ def fail_once_after(module, name, marks):
     setattr(module, name, faulty)
 
 
-FAULTS = {"Part": parts, "_store_plan": publishing, "publish": commit}
+FAULTS = {"_stage": parts, "_store_plan": publishing, "publish": commit}
 
 if __name__ == "__main__":
     marks = Path(sys.argv.pop(1))
