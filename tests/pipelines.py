@@ -31,3 +31,14 @@ def collect(build, *flags):
             batches = build(pipeline) | "Batch for the test" >> beam.BatchElements(1000, 1000)
             batches | "Save for the test" >> beam.Map(_save, folder)
         return [e for file in Path(folder).iterdir() for e in pickle.loads(file.read_bytes())]
+
+
+def timed(pipeline, elements, windows):
+    """A windowed PCollection of (time, element) pairs."""
+    stamp = beam.MapTuple(lambda time, element: beam.window.TimestampedValue(element, time))
+    return pipeline | beam.Create(elements) | stamp | beam.WindowInto(windows)
+
+
+def with_window_start(elements):
+    """Each element as (the start of its window, element)."""
+    return elements | beam.Map(lambda e, window=beam.DoFn.WindowParam: (int(window.start), e))

@@ -9,14 +9,11 @@ from typing import Any, NamedTuple
 import apache_beam as beam
 
 from transforms.blocks.documents import BlockKey
-from transforms.blocks.ledger import Audited
+from transforms.blocks.ledger import LEDGER, Audited, received
 from transforms.blocks.sizing import Sizing
 from transforms.blocks.steps import Composite, flat_map
-from transforms.cooccurrence.contexts import Contexts
+from transforms.cooccurrence.contexts import FOR_PLANNING, Contexts
 from transforms.patterns.block_sums import SumBlocks
-
-ONE_LEVEL_PARTITIONS = 256
-"""With more partitions than this, counts are shuffled twice, each time with a small fan-out."""
 
 
 class Batches(NamedTuple):
@@ -44,20 +41,23 @@ class PlanBatches(Composite):
             | "Sizes" >> flat_map(_size, keyed=True)
             | "Collect" >> SumBlocks("block sizes", _chain)
         )
-        return Audited(sizes | "Plan" >> flat_map(_plan, self.positions, self.workers), entries)
+        plan = flat_map(_plan, self.positions, self.workers).with_outputs(LEDGER, main="main")
+        planned = sizes | "Plan" >> plan
+        return Audited(planned.main, (*entries, planned[LEDGER]))
 
 
 def _size(block: Contexts) -> Iterator[Any]:
-    yield 0, [(block.key, block.positions + block.count, block.filled)]
+    yield 0, [(block.key, block.size, block.filled)]
 
 
 def _chain(lists: list[list[Any]]) -> list[Any]:
     return list(itertools.chain.from_iterable(lists))
 
 
-def _plan(keyed: tuple[int, list[Any]], limit: int | None, workers: int) -> Iterator[Batches]:
+def _plan(keyed: tuple[int, list[Any]], limit: int | None, workers: int) -> Iterator[Any]:
     blocks = sorted(keyed[1])
-    total = max(1, sum(size for _, size, _ in blocks))
+    total = sum(size for _, size, _ in blocks)
+    yield received(FOR_PLANNING, total)
     count = len(blocks)
     if limit:
         count = min(count, workers * math.ceil(total / (workers * limit)))
@@ -69,7 +69,7 @@ def _plan(keyed: tuple[int, list[Any]], limit: int | None, workers: int) -> Iter
 
 
 def in_two_levels(sizing: Sizing) -> bool:
-    return sizing.partitions > ONE_LEVEL_PARTITIONS
+    return sizing.partitions > sizing.fan_out
 
 
 @dataclass(eq=False)

@@ -15,13 +15,14 @@ from transforms.blocks.dictionary import Dictionary
 from transforms.blocks.documents import BlockKey, DocumentBlock, Piece
 from transforms.blocks.errors import InputError
 from transforms.blocks.ledger import LEDGER, received, sent, tally
-from transforms.blocks.parcels import Packed, Packer, pack, unpack
+from transforms.blocks.parcels import Packed, Packer, unpack
 from transforms.blocks.sizing import Sizing
 from transforms.blocks.sparse import ONES, Sparse, bags
 from transforms.blocks.steps import Composite, flat_map
 from transforms.blocks.strings import Strings
 from transforms.cooccurrence.sentences import split_sentences
 from transforms.cooccurrence.settings import Settings
+from transforms.io.reading.locations import place_of
 from transforms.io.reading.positions import Rejected
 from transforms.patterns.block_sums import SumBlocks
 from transforms.text.tokenizer import Tokenizer
@@ -30,8 +31,10 @@ from transforms.text.vocabulary import TermCounts
 
 OCCURRENCES, CONTEXTS_WITH_TERM, NEIGHBORS = range(3)
 """The numbers that a block has for each term. For windows it has only the first."""
-POSITIONS = "positions in contexts"
-"""The account that counting must balance."""
+FOR_COUNTING, FOR_PLANNING, FOR_TERM_COUNTS = (
+    f"contexts for {purpose}" for purpose in ("counting", "planning", "term counts")
+)
+"""The accounts, in `Contexts.size`, of the steps that must each get every block once."""
 
 _FRAGMENTS, _BAD = "fragments", "bad"
 _LOOSE_ENDS = "ends of pieces"
@@ -42,14 +45,14 @@ class Contexts:
     """A stored block: in `body` (ids, offsets), context i is ids[offsets[i]:offsets[i + 1]].
 
     Attributes:
-      filled: How many of the `count` contexts have any term.
+      size: The number of ids and contexts together.
+      filled: How many contexts have any term.
       piece: Set if the one context is a sequence that other blocks continue.
     """
 
     key: BlockKey
-    count: int
+    size: int
     filled: int
-    positions: int
     terms: Packed[TermCounts]
     body: Packed[tuple[Int32s, Int64s]]
     piece: Piece | None = None
@@ -86,9 +89,11 @@ class MakeContexts(Composite):
     settings: Settings
     source: Source
     sizing: Sizing
+    for_term_counts: bool
 
     def expand(self, blocks: beam.PCollection) -> Made:
-        maker = ContextMaker(self.settings, self.source, self.sizing.scratch)
+        accounts = (FOR_COUNTING, FOR_PLANNING, *[FOR_TERM_COUNTS] * self.for_term_counts)
+        maker = ContextMaker(self.settings, self.source, self.sizing.scratch, accounts)
         entries: tuple[beam.PCollection, ...] = ()
 
         def step(method: Callable[..., Iterable[Any]]) -> beam.PTransform:
@@ -123,7 +128,7 @@ class Fragments(NamedTuple):
     """The open contexts of a piece: its first and its last, or one that runs all through it."""
 
     piece: Piece
-    fields: pa.Table
+    fields: Packed[pa.Table]
     ends: Packed[list[TermCounts]]
 
 
@@ -137,7 +142,8 @@ class ContextMaker:
 
     settings: Settings
     source: Source
-    scratch: str | None = None
+    scratch: str | None
+    accounts: tuple[str, ...]
 
     def from_block(self, block: DocumentBlock | TokenBlock) -> Iterator[Any]:
         tokens, records = self._tokenize(block)
@@ -152,7 +158,7 @@ class ContextMaker:
             if len(sets) <= 2:
                 return
             sets, records = sets.slice(1, len(sets) - 1), records[1:]
-        locate = lambda row: _locate(block.fields, int(records[row]))  # noqa: E731
+        locate = lambda row: place_of(block.fields, int(records[row]))  # noqa: E731
         yield from self._store_sets(tokens.key, tokens.terms, sets, locate)
 
     def from_baskets(self, keyed: tuple[int, CountTable]) -> Iterator[Any]:
@@ -178,7 +184,7 @@ class ContextMaker:
             np.concatenate([terms.add(context.terms) for context in joined]),
             np.concatenate([context.counts[0] for context in joined]),
         )
-        locate = lambda _: _locate(pieces[0].fields, 0)  # noqa: E731
+        locate = lambda _: place_of(unpack(pieces[0].fields), 0)  # noqa: E731
         yield from self._store_sets((*record, -1), terms.strings, sets, locate)
 
     def _tokenize(self, block: DocumentBlock | TokenBlock) -> tuple[TokenBlock, Int64s]:
@@ -199,8 +205,9 @@ class ContextMaker:
         assert tokens.piece
         rows = [sets.slice(row, row + 1) for row in sorted({0, len(sets) - 1})]
         ends = [TermCounts(tokens.terms.take(row.columns), row.values[None]) for row in rows]
-        packed = pack([*map(self._capped, ends)], self.scratch)
-        yield TaggedOutput(_FRAGMENTS, Fragments(tokens.piece, tokens.fields, packed))
+        with Packer(self.scratch) as packer:
+            packed = packer.pack(tokens.fields), packer.pack([*map(self._capped, ends)])
+        yield TaggedOutput(_FRAGMENTS, Fragments(tokens.piece, *packed))
         yield sent(_LOOSE_ENDS, 1)
 
     def _capped(self, context: TermCounts) -> TermCounts:
@@ -249,10 +256,7 @@ class ContextMaker:
         filled = int(np.count_nonzero(np.diff(offsets)))
         with Packer(self.scratch) as packer:
             packed = packer.pack(terms), packer.pack((ids, offsets))
-        yield Contexts(key, len(offsets) - 1, filled, len(ids), *packed, piece)
-        yield sent(POSITIONS, len(ids))
+        size = len(ids) + len(offsets) - 1
+        yield Contexts(key, size, filled, *packed, piece)
+        yield from (sent(account, size) for account in self.accounts)
         yield tally("contexts", 0 if piece and piece.position else filled)
-
-
-def _locate(fields: pa.Table, row: int) -> tuple[str, str]:
-    return "", ""

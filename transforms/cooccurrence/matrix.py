@@ -1,23 +1,25 @@
 """From blocks of documents to the filtered matrix, by either method."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import apache_beam as beam
 import numpy as np
 
 from transforms.blocks.dictionary import rows_by_partition
+from transforms.blocks.ledger import LEDGER, Audited, received
 from transforms.blocks.parcels import unpack
 from transforms.blocks.sizing import Sizing
 from transforms.blocks.steps import Composite, flat_map
 from transforms.cooccurrence import pairs
 from transforms.cooccurrence.cells import Cells
-from transforms.cooccurrence.contexts import Contexts, MakeContexts, Source
+from transforms.cooccurrence.contexts import FOR_TERM_COUNTS, Contexts, MakeContexts, Source
 from transforms.cooccurrence.settings import Settings
 from transforms.cooccurrence.stripes import CountStripes
 from transforms.patterns.block_sums import SumBlocks
-from transforms.text.vocabulary import SumByTerm, TermCounts
+from transforms.patterns.partitioned_sums import SumByPartition
+from transforms.text.vocabulary import TermCounts
 
 
 class Matrix(NamedTuple):
@@ -40,11 +42,13 @@ def build_matrix(
     count_terms: bool = False,
 ) -> Matrix:
     """Adds the steps. `term_counts` is None unless they are needed, or `count_terms` asks."""
-    contexts, entries, rejected = blocks | "Tokenize" >> MakeContexts(settings, source, sizing)
     by_pairs, side = settings.method == "pairs", pairs.grid_side(settings, sizing)
+    count_terms = count_terms or not by_pairs or pairs.needs_term_counts(settings)
+    make = MakeContexts(settings, source, sizing, count_terms)
+    contexts, entries, rejected = blocks | "Tokenize" >> make
     inputs, term_counts = [contexts], None
-    if count_terms or not by_pairs or pairs.needs_term_counts(settings):
-        count = _CountTerms(side if by_pairs else sizing.partitions, sizing.scratch)
+    if count_terms:
+        count = _CountTerms(replace(sizing, partitions=side) if by_pairs else sizing)
         term_counts, counted = contexts | "Count terms" >> count
         inputs, entries = [contexts, term_counts], entries + counted
     method = pairs.CountPairs if by_pairs else CountStripes
@@ -62,19 +66,17 @@ def build_matrix(
 
 @dataclass(eq=False)
 class _CountTerms(Composite):
-    partitions: int
-    scratch: str | None
+    sizing: Sizing
 
-    def expand(self, contexts: beam.PCollection) -> Any:
-        return (
-            contexts
-            | "Of blocks" >> flat_map(_term_counts)
-            | "Sum" >> SumByTerm("term counts", self.partitions, self.scratch)
-        )
+    def expand(self, contexts: beam.PCollection) -> Audited:
+        tables = contexts | "Of blocks" >> flat_map(_term_counts).with_outputs(LEDGER, main="main")
+        sums = tables.main | "Sum" >> SumByPartition("term counts", TermCounts.sum, self.sizing)
+        return Audited(sums.output, (tables[LEDGER], *sums.entries))
 
 
-def _term_counts(block: Contexts) -> Iterator[TermCounts]:
+def _term_counts(block: Contexts) -> Iterator[Any]:
     yield unpack(block.terms)
+    yield received(FOR_TERM_COUNTS, block.size)
 
 
 def _filtered(keyed: tuple[Any, Cells], settings: Settings) -> Iterator[tuple[Any, Cells]]:

@@ -141,12 +141,13 @@ def _signed_llr(counts: Floats, n_a: Floats, n_b: Floats, total: float, out: Out
     share = 1 / total
     for cell in range(len(counts)):
         both, a, b = counts[cell], n_a[cell], n_b[cell]
-        excess = (both * total - a * b) * share
+        only_a, only_b, neither = a - both, b - both, total - a - b + both
+        excess = (both * neither - only_a * only_b) * share
         # Grouped so that swapping a and b, or a term and its absence, changes no rounding.
         alike = _deviance(both, a * b * share, excess) + _deviance(
-            total - a - b + both, (total - a) * (total - b) * share, excess
+            neither, (total - a) * (total - b) * share, excess
         )
-        unlike = _deviance(a - both, a * (total - b) * share, -excess) + _deviance(
-            b - both, b * (total - a) * share, -excess
+        unlike = _deviance(only_a, a * (total - b) * share, -excess) + _deviance(
+            only_b, b * (total - a) * share, -excess
         )
         out[cell] = math.copysign(2 * (alike + unlike), excess)

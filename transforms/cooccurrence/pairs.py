@@ -24,7 +24,7 @@ from transforms.blocks.steps import Composite, flat_map
 from transforms.cooccurrence.batches import Batches, MergeCounts, PlanBatches
 from transforms.cooccurrence.cells import Cells
 from transforms.cooccurrence.columns import compact_table, split_columns
-from transforms.cooccurrence.contexts import POSITIONS, Contexts
+from transforms.cooccurrence.contexts import FOR_COUNTING, Contexts
 from transforms.cooccurrence.counting import Tape
 from transforms.cooccurrence.halos import RIMS, halos_of, rim_of
 from transforms.cooccurrence.measures import Marginals
@@ -99,9 +99,9 @@ def _count(
         dictionary = Dictionary.of(terms)
         halo_ids, terms = halo.ids(dictionary.add), dictionary.strings
         del dictionary
-    tape = Tape(settings, len(terms), block.positions + block.count + sum(map(len, halo_ids)))
+    tape = Tape(settings, len(terms), block.size + sum(map(len, halo_ids)))
     tape.add(*unpack(block.body), new_ids, halo_ids)
-    yield received(POSITIONS, block.positions)
+    yield received(FOR_COUNTING, block.size)
     group = batches.merge_group(batches.numbers.get(block.key, 0), side)
     order, cuts = group_order(partitions_of(terms, side), side)
     tape.sort(order)

@@ -27,16 +27,17 @@ from transforms.cooccurrence.cells import Cells
 from transforms.cooccurrence.columns import split_columns
 from transforms.cooccurrence.contexts import (
     CONTEXTS_WITH_TERM,
+    FOR_COUNTING,
     NEIGHBORS,
     OCCURRENCES,
-    POSITIONS,
     Contexts,
 )
 from transforms.cooccurrence.counting import Stripes, Tape
 from transforms.cooccurrence.halos import RIMS, halos_of, rim_of
 from transforms.cooccurrence.measures import Marginals
 from transforms.cooccurrence.settings import Settings
-from transforms.text.vocabulary import GatherTerms, SumByTerm, TermCounts, code_point_order
+from transforms.patterns.partitioned_sums import SumByPartition
+from transforms.text.vocabulary import GatherTerms, TermCounts, code_point_order
 
 _CELLS_PER_PARTITION = 6_000_000
 _POSITIONS_PER_BLOCK_BYTE = 0.8
@@ -108,7 +109,9 @@ class CountStripes(Composite):
         entries = [*terms.entries, numbered[LEDGER], *plan.entries, counted[LEDGER]]
         beside: tuple[Any, ...] = known[:1]
         if _needs_marginals(settings):
-            sums = counted[_SUMS] | "Sum marginals" >> SumByTerm("sums", sizing.partitions, scratch)
+            sums = counted[_SUMS] | "Sum marginals" >> SumByPartition(
+                "sums", TermCounts.sum, sizing
+            )
             whole = sums.output | "Gather marginals" >> GatherTerms("marginals", scratch)
             aligned = whole.output | "Align" >> flat_map(_align, *known, settings, scratch)
             beside += (AsSingleton(aligned),)
@@ -153,10 +156,10 @@ def _count(
     width, find = len(vocabulary.table), vocabulary.dictionary.find
     halos = [halo and halo.ids(find) for halo in halos_of(blocks, rims, settings.window)]
     borrowed = sum(len(side) for halo in halos for side in halo or ())
-    tape = Tape(settings, width, sum(b.positions + b.count for b in blocks) + borrowed)
+    tape = Tape(settings, width, sum(b.size for b in blocks) + borrowed)
     for block, halo in zip(blocks, halos, strict=True):
         tape.add(*unpack(block.body), find(unpack(block.terms).terms), halo)
-        yield received(POSITIONS, block.positions)
+        yield received(FOR_COUNTING, block.size)
 
     wants_columns = settings.needs_totals and settings.direction != "both"
     sums = np.zeros((1 + wants_columns, width), tape.dtype)

@@ -12,7 +12,7 @@ from apache_beam.pvalue import AsSingleton
 
 from transforms.blocks.dictionary import Dictionary
 from transforms.blocks.errors import InputError
-from transforms.blocks.ledger import LEDGER, Audited
+from transforms.blocks.ledger import LEDGER, Audited, received, sent
 from transforms.blocks.parcels import Packed, Shared, pack, pack_values, unpack
 from transforms.blocks.steps import Composite, flat_map
 from transforms.blocks.strings import Strings
@@ -21,6 +21,8 @@ from transforms.cooccurrence.results import GLOVE_RECORD, GLOVE_VOCABULARY
 from transforms.cooccurrence.settings import Settings
 from transforms.io.writing import Destination, ParquetTuning, announce, write_bytes, write_part
 from transforms.text.vocabulary import GatherTerms, TermCounts, code_point_order
+
+_STORED = "parts of the matrix"
 
 
 @dataclass(eq=False)
@@ -80,16 +82,16 @@ class WriteGlove(Composite):
         ranked = terms.output | "Rank terms" >> flat_map(_rank, scratch)
         write_terms = flat_map(_write_vocabulary, beam.pvalue.AsList(ranked), self.destination)
         write_cells = flat_map(_write_records, AsSingleton(ranked), self.destination, settings)
+        store = flat_map(_store, scratch, keyed=True).with_outputs(LEDGER, main="main")
+        stored = cells | "Store" >> store
         written = (
             cells.pipeline
             | "Once" >> beam.Impulse()
             | "Write terms" >> write_terms.with_outputs(LEDGER, main="parts"),
-            cells
-            | "Pack" >> flat_map(_packed, scratch, keyed=True)
-            | "Write records" >> write_cells.with_outputs(LEDGER, main="parts"),
+            stored.main | "Write records" >> write_cells.with_outputs(LEDGER, main="parts"),
         )
         parts = tuple(step.parts for step in written) | "All parts" >> beam.Flatten()
-        return Audited(parts, (*terms.entries, *(step[LEDGER] for step in written)))
+        return Audited(parts, (*terms.entries, *(step[LEDGER] for step in (stored, *written))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,8 +126,8 @@ def _write_vocabulary(_: bytes, ranked: list[Shared[_Ranked]], to: Destination) 
     return announce(write_bytes(to, (), chunks, ".txt", name=GLOVE_VOCABULARY))
 
 
-def _packed(keyed: tuple[Any, Cells], scratch: str | None) -> list[Any]:
-    return pack_values([keyed], scratch)
+def _store(keyed: tuple[Any, Cells], scratch: str | None) -> list[Any]:
+    return [*pack_values([keyed], scratch), sent(_STORED, 1)]
 
 
 def _write_records(
@@ -142,4 +144,5 @@ def _write_records(
 
     key, cells = keyed[0], unpack(keyed[1])
     chunks = map(records, cells.tables(settings))
-    return announce(write_bytes(to, key, chunks, ".bin", _term_range(cells, settings)))
+    part = write_bytes(to, key, chunks, ".bin", _term_range(cells, settings))
+    return [*announce(part), received(_STORED, 1)]

@@ -8,7 +8,7 @@ import apache_beam as beam
 import numpy as np
 
 from transforms.blocks.arrays import Bools, Int32s, Int64s, Numbers, Out
-from transforms.blocks.dictionary import Dictionary, rows_by_partition
+from transforms.blocks.dictionary import Dictionary
 from transforms.blocks.kernels import kernel
 from transforms.blocks.ledger import Audited
 from transforms.blocks.parcels import pack
@@ -66,11 +66,6 @@ class TermCounts:
         order = code_point_order(self.terms)
         return self.take(order[np.argsort(-self.counts[0, order], kind="stable")[:limit]])
 
-    def split(self, partitions: int) -> Iterator[tuple[int, "TermCounts"]]:
-        """The rows of each partition that owns any."""
-        for partition, rows in rows_by_partition(self.terms, partitions):
-            yield partition, self.take(rows)
-
 
 @kernel
 def _count_ids(ids: Int32s, counts: Out[Int64s]) -> None:
@@ -82,22 +77,6 @@ def code_point_order(terms: Strings) -> Int32s:
     import pyarrow.compute as pc  # Slow to import.
 
     return pc.sort_indices(terms.to_arrow()).to_numpy().astype(np.int32)
-
-
-@dataclass(eq=False)
-class SumByTerm(Composite):
-    """TermCounts -> Audited (partition, TermCounts), with each term once, in its hash partition."""
-
-    name: str
-    partitions: int
-    scratch: str | None = None
-
-    def expand(self, tables: beam.PCollection) -> Audited:
-        return (
-            tables
-            | "Split" >> flat_map(TermCounts.split, self.partitions, keyed=True)
-            | "Sum" >> SumBlocks(self.name, TermCounts.sum, self.scratch)
-        )
 
 
 @dataclass(eq=False)

@@ -12,17 +12,17 @@ from apache_beam.pvalue import TaggedOutput
 from transforms.blocks.dictionary import Dictionary
 from transforms.blocks.documents import DocumentBlock
 from transforms.blocks.ledger import LEDGER, Audited, Balance, received, sent, tally
-from transforms.blocks.parcels import pack, unpack
 from transforms.blocks.sizing import Sizing
 from transforms.blocks.steps import Composite, flat_map
 from transforms.blocks.strings import Strings
 from transforms.io.elements import Batch, rows_of
 from transforms.io.writing import Destination, announce, write_part
 from transforms.patterns.local_aggregation import LocalAggregate
+from transforms.patterns.partitioned_sums import SumByPartition
 from transforms.text.seams import ngrams_across
 from transforms.text.tokenizer import Tokenizer, TokenizerLike
 from transforms.text.tokens import tokenize
-from transforms.text.vocabulary import SumByTerm, TermCounts
+from transforms.text.vocabulary import TermCounts
 
 SCHEMA = pa.schema([pa.field("term", pa.string(), False), pa.field("count", pa.int64(), False)])
 _RIMS = "rims"
@@ -86,24 +86,20 @@ class CountBlockTerms(Composite):
     long_records: bool = False
 
     def expand(self, blocks: beam.PCollection) -> Audited:
-        has_seams = self.long_records and self.tokenizer.ngrams > 1
-        scratch = self.sizing.scratch if has_seams else None
-        count = flat_map(_count, self.tokenizer, scratch).with_outputs(LEDGER, _RIMS, main="main")
-        counted = blocks | "Tokenize" >> count
-        tables, entries = counted.main, [counted[LEDGER]]
-        if has_seams:
+        count = flat_map(_count, self.tokenizer).with_outputs(LEDGER, _RIMS, main="main")
+        steps = [blocks | "Tokenize" >> count]
+        if self.long_records and self.tokenizer.ngrams > 1:
             count = flat_map(_count_seams, self.tokenizer.ngrams).with_outputs(LEDGER, main="main")
-            seams = (
-                counted[_RIMS]
+            steps.append(
+                steps[0][_RIMS]
                 | "By record" >> flat_map(_by_record, keyed=True)
                 | "Group pieces" >> beam.GroupByKey()
                 | "Across cuts" >> count
             )
-            tables = (tables, seams.main) | "All" >> beam.Flatten() | "Load" >> flat_map(_load)
-            entries.append(seams[LEDGER])
-        add_up = SumByTerm("term counts", self.sizing.partitions, self.sizing.scratch)
-        summed = tables | "Sum" >> add_up
-        return Audited(summed.output, (*entries, *summed.entries))
+        add_up = SumByPartition("term counts", TermCounts.sum, self.sizing)
+        sums, entries = tuple(step.main for step in steps) | "Sum" >> add_up
+        checked = sums | "Check" >> flat_map(_receive, keyed=True).with_outputs(LEDGER, main="main")
+        return Audited(checked.main, (*entries, *(step[LEDGER] for step in (*steps, checked))))
 
 
 @dataclass(eq=False)
@@ -136,10 +132,10 @@ def _counts_of(block: DocumentBlock, tokenizer: Tokenizer) -> tuple[TermCounts, 
     return TermCounts.of(tokens.terms, tokens.ids), tokens.rim
 
 
-def _count(block: DocumentBlock, tokenizer: Tokenizer, scratch: str | None) -> Iterator[Any]:
+def _count(block: DocumentBlock, tokenizer: Tokenizer) -> Iterator[Any]:
     counts, rim = _counts_of(block, tokenizer)
-    yield pack(counts, scratch)
-    yield tally("tokens", counts.counts.sum())
+    yield counts
+    yield sent("tokens", counts.counts.sum())
     if block.piece and tokenizer.ngrams > 1:
         yield TaggedOutput(_RIMS, (block.piece, rim))
         yield sent(_RIMS, 1)
@@ -153,12 +149,13 @@ def _count_seams(group: tuple[Any, Iterable[Any]], longest: int) -> Iterator[Any
     rims, terms = [rim for _, rim in sorted(group[1])], Dictionary()
     ids = terms.add(Strings.of(ngrams_across(rims, longest)))
     yield TermCounts.of(terms.strings, ids)
-    yield tally("tokens", len(ids))
+    yield sent("tokens", len(ids))
     yield received(_RIMS, len(rims))
 
 
-def _load(packed: Any) -> Iterator[TermCounts]:
-    yield unpack(packed)
+def _receive(keyed: tuple[int, TermCounts]) -> Iterator[Any]:
+    yield keyed
+    yield received("tokens", keyed[1].counts.sum())
 
 
 def _count_as_pairs(block: DocumentBlock, tokenizer: Tokenizer) -> Iterator[tuple[str, int]]:
