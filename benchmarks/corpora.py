@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 MB = 1_000_000
 GB = 1_000 * MB
 CHUNK_BYTES = 16 * MB
+BYTES_PER_TOKEN = {"plain": 5.95, "prose": 6.1, "foreign": 12.2, "han": 3.0, "baskets": 5.8}
 
 
 def data_folder() -> Path:

@@ -1,0 +1,90 @@
+"""What a job cannot do without: its imports, reading and tokenizing, and writing its result.
+
+The job is run in this process with the Parquet writer timed, less the time spent making the tables
+that it is handed. Reading and tokenizing are then timed alone, on every core and without Beam.
+"""
+
+import importlib
+import json
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from benchmarks.library import Span, read_bytes, spans
+from benchmarks.peers.task import CORES
+from transforms.blocks.documents import DocumentBlock
+from transforms.blocks.sizing import DEFAULT_BLOCK_BYTES
+from transforms.io.writing import parquet
+from transforms.text.tokenizer import Tokenizer
+from transforms.text.tokens import tokenize
+
+IMPORTS = """
+import gc
+gc.disable()
+import apache_beam, numba, pyarrow.parquet, os
+os._exit(0)
+"""
+
+
+def time_imports() -> float:
+    started = time.perf_counter()
+    subprocess.run([sys.executable, "-c", IMPORTS], check=True)
+    return time.perf_counter() - started
+
+
+def time_tokenizing(paths: list[str]) -> float:
+    def work(span: Span) -> None:
+        text = np.frombuffer(read_bytes(span), np.uint8)
+        whole = np.array([0]), np.array([len(text)])
+        tokenize(DocumentBlock((0,), text, *whole, pa.table({})), Tokenizer())
+
+    started = time.perf_counter()
+    with ThreadPoolExecutor(CORES) as pool:
+        list(pool.map(work, [span for path in paths for span in spans(path, DEFAULT_BLOCK_BYTES)]))
+    return time.perf_counter() - started
+
+
+def time_writing(command: str, flags: dict[str, Any]) -> float:
+    """The writer's CPU time, shared evenly among the cores."""
+    seconds: list[float] = []
+    write = parquet.write_parquet
+
+    def untimed(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+        started = time.thread_time()
+        for table in tables:
+            seconds.append(started - time.thread_time())
+            yield table
+            started = time.thread_time()
+        seconds.append(started - time.thread_time())
+
+    def timed(sink: Any, tables: Iterable[pa.Table], *rest: Any) -> None:
+        started = time.thread_time()
+        write(sink, untimed(tables), *rest)
+        seconds.append(time.thread_time() - started)
+
+    parquet.write_parquet = timed  # type: ignore[assignment]
+    arguments = [f"--{name}={value}" for name, value in flags.items()]
+    if importlib.import_module(f"beam_pipelines.{command}").COMMAND.run(arguments) or not seconds:
+        raise SystemExit("The job failed, or did not use the timed writer.")
+    return sum(seconds) / CORES
+
+
+def main(flags: dict[str, Any]) -> None:
+    command, _ = flags.pop("command"), flags.pop("variant")
+    floor = {
+        "write": time_writing(command, flags),
+        "tokenize": time_tokenizing([flags[name] for name in ("train", "input") if name in flags]),
+        "imports": time_imports(),
+    }
+    Path(flags["output"], "_manifest.json").write_text(json.dumps({"floor": floor}))
+
+
+if __name__ == "__main__":
+    main(json.loads(sys.argv[1]))

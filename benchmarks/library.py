@@ -1,0 +1,96 @@
+"""The headline jobs as a user's own pipeline, on `rows` or Arrow `tables` (the variant)."""
+
+import itertools
+import os
+import uuid
+from collections.abc import Iterator
+from typing import Any
+
+import apache_beam as beam
+import pyarrow as pa
+import pyarrow.csv
+import pyarrow.parquet as pq
+from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.runners.portability.fn_api_runner import FnApiRunner
+
+import transforms
+from benchmarks.peers.task import CORES, Task
+
+Span = tuple[str, int, int]
+
+
+def spans(path: str, block_bytes: int) -> list[Span]:
+    """Byte ranges that hold whole lines."""
+    cuts, size = [0], os.path.getsize(path)
+    with open(path, "rb") as file:
+        while cuts[-1] < size:
+            file.seek(cuts[-1] + block_bytes)
+            cuts.append(min(size, file.tell() + len(file.readline())))
+    return [(path, start, stop) for start, stop in itertools.pairwise(cuts)]
+
+
+def read_bytes(span: Span) -> bytes:
+    with open(span[0], "rb") as file:
+        return os.pread(file.fileno(), span[2] - span[1], span[1])
+
+
+def read_table(span: Span) -> Iterator[pa.Table]:
+    names = ["id", "labels", "text"] if span[0].endswith(".tsv") else ["text"]
+    yield pyarrow.csv.read_csv(
+        pa.py_buffer(read_bytes(span)),
+        pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 30),
+        pyarrow.csv.ParseOptions(delimiter="\t", quote_char=False),
+        pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+    )
+
+
+def read_rows(span: Span) -> list[Any]:
+    lines = read_bytes(span).decode().split("\n")[:-1]
+    if span[0].endswith(".tsv"):
+        return [transforms.Document(*line.split("\t")) for line in lines]
+    return lines
+
+
+def write(batch: pa.Table | list[Any], folder: str) -> None:
+    if isinstance(batch, list):
+        columns = zip(batch[0]._fields, zip(*batch, strict=True), strict=True)
+        batch = pa.table({name: values for name, values in columns if name != "top"})
+    pq.write_table(batch, f"{folder}/part-{uuid.uuid4().hex}.parquet", use_dictionary=False)
+
+
+def main(task: Task) -> None:
+    as_tables = task.variant == "tables"
+    size = sum(os.path.getsize(path) for path in (task.train, task.input) if path)
+    sizing = transforms.Sizing.for_input(size, CORES, scratch=os.path.abspath("scratch"))
+    options = PipelineOptions([], direct_num_workers=CORES)
+    with beam.Pipeline(FnApiRunner(), options) as pipeline:
+
+        def read(name: str, path: str) -> beam.PCollection:
+            parts = pipeline | f"Cut {name}" >> beam.Create(spans(path, sizing.block_bytes))
+            return parts | f"Read {name}" >> beam.FlatMap(read_table if as_tables else read_rows)
+
+        if task.command == "classify":
+            model = read("training", task.train) | "Train" >> transforms.TrainNaiveBayes(
+                sizing=sizing
+            )
+            step = transforms.Classify(model, sizing=sizing, as_tables=as_tables)
+        elif task.command == "wordcount":
+            step = transforms.CountWords(sizing=sizing, as_tables=as_tables)
+        else:
+            step = transforms.CoOccurrence(
+                window=task.window,
+                min_count=task.min_count,
+                pruned_words=task.pruned_words,
+                measures=[name for name in task.measures.split(",") if name != "none"],
+                top_k=task.top_k or None,
+                sizing=sizing,
+                as_tables=as_tables,
+            )
+        result = read("input", task.input) | "Compute" >> step
+        if not as_tables:
+            result |= "Gather" >> beam.BatchElements(100_000, 100_000)
+        result | "Write" >> beam.Map(write, task.output)
+
+
+if __name__ == "__main__":
+    main(Task.from_arguments())

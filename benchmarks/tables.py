@@ -1,0 +1,148 @@
+"""Records as Markdown tables. A ratio is quoted only where the two results agree."""
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from benchmarks.corpora import BYTES_PER_TOKEN, MB, Corpus, size_name
+from benchmarks.digests import differences
+from benchmarks.harness import Record, Results
+from benchmarks.jobs import Job, Row, Run
+from benchmarks.tools import title
+
+
+def markdown(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
+    body = [[str(cell) for cell in line] for line in lines]
+    table = [header, ["---"] * len(header), *body]
+    return "\n".join(f"| {' | '.join(line)} |" for line in table) if body else ""
+
+
+def text_bytes(job: Job) -> int:
+    sizes = [corpus.size for corpus in job.inputs(Corpus).values()]
+    return sum(sizes) or sum(file.stat().st_size for file in job.files() if file.exists())
+
+
+def aim(is_met: bool, text: str) -> str:
+    return f"aim {text}: {'met' if is_met else '**missed**'}"
+
+
+def _costs(record: Record) -> list[str]:
+    wall = {"done": "{:.1f}", "stopped": "over {:.1f}", "failed": "failed"}[record["status"]]
+    peak = record["peak_bytes"] / 2**30
+    return [wall.format(record["wall"]), f"{record['cpu']:.1f}", f"{peak:.2f}"]
+
+
+class Comparison(NamedTuple):
+    """`ratio` is the peer's time over ours, or None if there is nothing to quote."""
+
+    ratio: float | None
+    text: str
+
+
+def compare(results: Results, row: Row, tool: str) -> Comparison:
+    ours, peer = results.done(row.run), results.get(row.peer_run(tool))
+    counterpart = results.done(row.counterpart(tool))
+    if not (ours and peer and counterpart) or peer["status"] == "failed":
+        return Comparison(None, "not compared")
+    ratio = peer["wall"] / ours["wall"]
+    if peer["status"] == "stopped":
+        return Comparison(None, f"over {ratio:.1f}× (stopped, so unchecked)")
+    if "digest" not in peer or "digest" not in counterpart:
+        return Comparison(None, "**unchecked**")
+    if faults := differences(counterpart["digest"], peer["digest"], dict(row.job.flags)):
+        return Comparison(None, f"**results differ** ({'; '.join(faults)})")
+    sample = row.peer_run(tool).job
+    if (scale := text_bytes(row.job) / text_bytes(sample)) != 1:
+        ratio = peer["pipeline_seconds"] * scale / ours["wall"]
+        return Comparison(ratio, f"{ratio:.0f}× per byte, from {size_name(text_bytes(sample))}")
+    return Comparison(ratio, f"{ratio:.1f}×")
+
+
+def _outcome(record: Record) -> str:
+    digest = record.get("digest", {})
+    if "correct" in digest:
+        return f"accuracy {digest['correct'] / digest['rows']:.4f}"
+    rows = record.get("rows", digest.get("rows"))
+    return "" if rows is None else f"{rows:,} rows"
+
+
+def _remarks(results: Results, row: Row, ours: Record) -> list[str]:
+    remarks = [_outcome(ours)]
+    if row.max_seconds:
+        remarks.append(aim(ours["wall"] < row.max_seconds, f"under {row.max_seconds} s"))
+    if row.max_gib:
+        remarks.append(aim(ours["peak_bytes"] < row.max_gib * 2**30, f"under {row.max_gib} GiB"))
+    if row.baseline and (baseline := results.done(row.baseline[0])):
+        ratio, most = ours["wall"] / baseline["wall"], row.baseline[1]
+        remarks.append(f"{ratio:.2f}× the baseline's {baseline['wall']:.1f} s")
+        remarks += [aim(ratio <= most, f"at most {most}×")] if most else []
+    return remarks
+
+
+def with_peers(results: Results, rows: list[Row]) -> str:
+    """A line for each run of ours, and under it one for each peer."""
+    lines = []
+    for row in rows:
+        if not (ours := results.get(row.run)):
+            continue
+        remarks = _remarks(results, row, ours) if ours["status"] == "done" else []
+        size = f"{text_bytes(row.job) / MB:,.0f}"
+        lines.append([f"**{row.name}**", size, *_costs(ours), "; ".join(filter(None, remarks))])
+        for tool, target in row.peers.items():
+            if peer := results.get(row.peer_run(tool)):
+                ratio, text = compare(results, row, tool)
+                remarks = [text, _outcome(peer) if "correct" in peer.get("digest", {}) else ""]
+                remarks += [aim(ratio >= target, f"{target}×")] if ratio and target else []
+                lines.append([title(tool), "", *_costs(peer), "; ".join(filter(None, remarks))])
+    return markdown(["Job", "Text, MB", "Wall, s", "CPU, s", "Peak, GiB", "Result"], lines)
+
+
+def _token_rate(job: Job, record: Record) -> float:
+    tokens = sum(c.size / BYTES_PER_TOKEN[c.style] for c in job.inputs(Corpus).values())
+    return tokens / record["wall"]
+
+
+def against_default(results: Results, rows: list[Row]) -> str:
+    """A line for each row, with its speed as a share of its command's default, and its peer."""
+    lines, default = [], 0.0
+    for row in rows:
+        if not (ours := results.get(row.run)):
+            continue
+        rate = _token_rate(row.job, ours) if ours["status"] == "done" else 0
+        default = rate if row.name.endswith(": default") else default
+        line = [row.name, *_costs(ours), f"{rate / default:.2f}" if rate and default else ""]
+        times = {
+            tool: peer["wall"]
+            for tool in row.peers
+            if (peer := results.get(row.peer_run(tool))) and peer["status"] != "failed"
+        }
+        if times:
+            fastest = min(times, key=times.__getitem__)
+            line += [title(fastest), compare(results, row, fastest).text]
+        lines.append([*line, "", ""][:7])
+    header = ["Wall, s", "CPU, s", "Peak, GiB", "Tokens/s, of default", "Fastest peer", "Its time"]
+    return markdown(["Feature", *header], lines)
+
+
+def scaling(results: Results, rows: list[Row]) -> str:
+    lines = []
+    for group in zip(rows[::3], rows[1::3], rows[2::3], strict=False):
+        records = [record for row in group if (record := results.done(row.run))]
+        if len(records) == 3:
+            start, one, both = (record["wall"] for record in records)
+            gain = (one - start) / (both - start)
+            times = (f"{seconds:.1f}" for seconds in (start, one, both))
+            lines.append([group[2].name, *times, f"{gain:.2f}×; {aim(gain >= 1.7, '1.7×')}"])
+    header = ["Start-up, s", "One worker, s", "One per core, s", "Gain, start-up aside"]
+    return markdown(["Job", *header], lines)
+
+
+def floors(results: Results, rows: list[Row]) -> str:
+    lines = []
+    for row in rows[::2]:
+        ours, floor = results.done(row.run), results.done(Run(row.job, "floor"))
+        if ours and floor:
+            parts = [floor["floor"][name] for name in ("imports", "tokenize", "write")]
+            times = (f"{seconds:.1f}" for seconds in (*parts, sum(parts), ours["wall"]))
+            lines.append([row.name, *times, f"{ours['wall'] / sum(parts):.1f}×"])
+    header = ["Imports, s", "Read and tokenize, s", "Write, s", "Floor, s", "Job, s", "Job / floor"]
+    return markdown(["Job", *header], lines)
