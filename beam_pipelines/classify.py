@@ -128,6 +128,8 @@ def summarize(manifest: dict[str, Any]) -> Summary:
     if metrics := manifest.get("metrics"):
         share = f"{metrics['correct']}/{metrics['labelled']}={metrics['accuracy']:.1%}"
         lines += [f"Percent correct: {share}", f"Macro F1: {metrics['macro_f1']:.3f}"]
+    elif manifest["rows"]:
+        lines.append("No accuracy: the documents have no labels, or none under --label_column.")
     return Summary(read, lines)
 
 

@@ -35,7 +35,7 @@ def launch(command: Command, flags: Flags) -> None:
     skip_credentials_for_emulator()
     with compiling.announced():
         job = command.plan(flags)
-        if not flags.is_local and options.view_as(TestOptions).dry_run:
+        if options.view_as(TestOptions).dry_run:
             _translate(job, flags, options)
             print("Dry run: the job was translated, and nothing was submitted.")
             return
@@ -111,7 +111,11 @@ def _run_on_engine(
 
 def _translate(job: Job, flags: Flags, options: PipelineOptions) -> None:
     """Builds and translates the job without touching its folders."""
-    with engines.connect(options, flags.scratch_location, job.input_bytes) as engine:
+    with (
+        contextlib.nullcontext(Engine(workers=1))
+        if flags.is_local
+        else engines.connect(options, flags.scratch_location, job.input_bytes)
+    ) as engine:
         destination = Destination(folders.absolute(job.output), uuid.uuid4().hex)
         destination = replace(destination, scratch=engine.scratch_root)
         sizing = sizing_from(flags, job.input_bytes, engine.workers, destination.scratch)

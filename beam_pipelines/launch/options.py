@@ -2,6 +2,7 @@
 
 import argparse
 import difflib
+import logging
 from collections.abc import Iterable, Sequence
 from typing import NoReturn
 
@@ -10,6 +11,8 @@ from apache_beam.options.pipeline_options import PipelineOptions
 
 from beam_pipelines.flags import Flags, did_you_mean
 from transforms.blocks.errors import InputError
+
+_LOG = logging.getLogger(__name__)
 
 _OTHER_RUNNERS = ("flink", "spark", "dataflow", "prism", "portable")
 _RUNNER_NAMES = [f"{name.title()}Runner" for name in ("direct", *_OTHER_RUNNERS)]
@@ -61,7 +64,9 @@ def _check(flags: Flags) -> None:
         options._add_argparse_args(parser)
     beam_names = [name[2:] for name in parser._option_string_actions if name.startswith("--")]
     others = [*sorted(_JOB_SERVER_OPTIONS), *beam_names]
-    _, unknown = argparse.ArgumentParser.parse_known_args(parser, flags.rest)
+    known, unknown = argparse.ArgumentParser.parse_known_args(parser, flags.rest)
+    if known.labels and "label_column" in flags.declared and not flags.on_dataflow:
+        _LOG.warning("--label only tags a Dataflow job. A column is named by --label_column.")
     for name in _names_in(unknown, flags):
         if name in _JOB_SERVER_OPTIONS:
             continue

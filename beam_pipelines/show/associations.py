@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from beam_pipelines.show.measures import signed, stored_sign
-from beam_pipelines.show.page import Table
+from beam_pipelines.show.page import Links, Table
 from beam_pipelines.show.rows import Best
 from transforms.blocks.arrays import Floats, Int32s
 from transforms.blocks.dictionary import Dictionary
@@ -37,8 +37,8 @@ class _Part(NamedTuple):
     counts: Floats
 
 
-def strongest(result: Result, rank_by: str | None, count: int) -> tuple[Table, list[float]]:
-    """Pairs of different terms, and each one's strength."""
+def strongest(result: Result, rank_by: str | None, count: int) -> tuple[Table, Links]:
+    """Pairs of different terms, to list and to draw."""
     settings = result.manifest["settings"]
     is_whole = not settings.get("top_k") and not settings.get("min_pair_count")
     stored = [name for name in _PREFERRED if name in result.columns]
@@ -59,16 +59,15 @@ def strongest(result: Result, rank_by: str | None, count: int) -> tuple[Table, l
     floor = next((floor for floor in floors if len(lists[floor]) == lists[floor].count), 0)
     rows = lists[floor].rows([*result.columns, "strength"])
     rows = (_without_mirrors(rows) if mirrored else rows)[:count]
-    strengths = [row[-1] for row in rows]
+    links = [(row[0], row[1], row[-1]) for row in rows]
     note = f"Among pairs with a count of at least {floor}." if floor else ""
     columns = result.columns
     if measure == _FROM_COUNTS:
         columns = [*columns, measure]
         note = "This pmi is from the row and column totals of the counts."
     rows = [row[: len(columns)] for row in rows]
-    return Table(
-        f"Strongest associations by {measure}", columns, rows, note, bar=measure
-    ), strengths
+    table = Table(f"Strongest associations by {measure}", columns, rows, note, bar=measure)
+    return table, Links("How they connect", links, "A thicker arc is a stronger pair.")
 
 
 class _Sums:

@@ -4,8 +4,9 @@ import numpy as np
 import pyarrow as pa
 
 from beam_pipelines.show.measures import signed, stored_sign
-from beam_pipelines.show.page import Links, Page, Section, Table, View
+from beam_pipelines.show.page import Page, Section, Table, View
 from beam_pipelines.show.rows import best_of, spellings
+from transforms.blocks.arrays import Floats
 from transforms.blocks.errors import InputError
 from transforms.cooccurrence.results import find_row
 from transforms.io.results import Result
@@ -29,9 +30,7 @@ def describe(result: Result, view: View) -> Page:
         from beam_pipelines.show.associations import strongest
 
         with compiling.announced():
-            table, strengths = strongest(result, view.rank_by, view.rows)
-        pairs = [(*row[:2], value) for row, value in zip(table.rows, strengths, strict=True)]
-        sections = [table, Links("How they connect", pairs, "A thicker arc is a stronger pair.")]
+            sections += strongest(result, view.rank_by, view.rows)
     else:
         facts["Next"] = "--term W for a term's neighbors, --html FILE for the strongest pairs"
     return Page("Co-occurrence", facts, sections)
@@ -53,7 +52,7 @@ def _neighbors(result: Result, typed: str, view: View) -> Page:
     chosen_by = settings["rank_by"] if settings.get("top_k") else None
     measure = view.rank_by or chosen_by or [*result.columns[3:], "count"][0]
     if measure == chosen_by:  # Then the row is stored best first.
-        ranks = -np.arange(len(cells))
+        ranks: Floats = -np.arange(len(cells), dtype=np.float64)
     else:
         ranks = signed(cells, measure, stored_sign(cells))
         if measure == "llr" and stored_sign(cells) is None:

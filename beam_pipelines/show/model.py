@@ -70,7 +70,7 @@ def _term(model: StoredModel, typed: str) -> Page:
     else:
         cells = dict(zip(row["labels"], row["weights"], strict=True))
         bases = zip(model.labels, model.facts["base"], strict=True)
-        rows = [(label, base + row["shared"] + cells.get(label, 0)) for label, base in bases]  # type: ignore[misc]
+        rows = [(label, base + row["shared"] + cells.get(label, 0)) for label, base in bases]
         facts = {"Feature scale": f"{row['scale']:.4f}"}
         columns = ("label", "weight")
     rows.sort(key=lambda cell: (-cell[1], cell[0]))

@@ -1,7 +1,7 @@
 """`python -m tests.commands.installs`: installs the package as users do, and runs every command.
 
 One empty environment gets a wheel; it is then made read-only and, if this is root, used as an
-ordinary user. Another gets a `git+file://` URL. It needs git and a package index, and takes minutes.
+ordinary user. Another gets a `git+file://` URL. It needs git and a package index.
 """
 
 import os

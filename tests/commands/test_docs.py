@@ -2,7 +2,7 @@
 
 A fenced `sh` or `python` block after `<!-- test -->` is run: a page's blocks in order, in one
 folder that holds a copy of examples/. Every line of a block after `<!-- output -->`, except `...`,
-must be in what the block before it printed. Commands that are not run still have their flags checked.
+must be in what the block before it printed. Other commands have their flags checked.
 """
 
 import os

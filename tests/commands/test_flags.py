@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from beam_pipelines.command import load
 from beam_pipelines.flags import Flag, Group, parse
 from beam_pipelines.launch.options import beam_options
 from beam_pipelines.shared_flags import (
@@ -111,6 +112,11 @@ def test_beam_and_job_server_options_pass_through(runner):
     assert (options["job_name"], options["max_bundle_size"]) == ("j", "7")
     assert options["runner"] == runner.replace("Direct", "FnApi")
     assert "window" not in options
+
+
+def test_beams_label_is_not_silently_taken_for_a_column(caplog):
+    beam_options(load("train").parse(["--label", "Category"]))
+    assert "--label_column" in caplog.text
 
 
 def test_a_job_server_may_know_options_that_are_not_listed():

@@ -88,6 +88,12 @@ def test_an_engines_account_of_a_bad_record_becomes_one_message():
     assert explain(RuntimeError(report)) == (2, "Error: a.tsv, line 3.")
 
 
+def test_a_dry_run_writes_nothing(arguments, tmp_path, capsys):
+    assert COMMAND.run([*arguments, "--dry_run=true", "--fault=bug"]) == 0
+    assert capsys.readouterr().out.startswith("Dry run")
+    assert left_behind(tmp_path) == []
+
+
 def test_a_missing_required_flag(capsys):
     assert COMMAND.run([]) == 2
     assert capsys.readouterr().err.startswith("Error: --output is required.")

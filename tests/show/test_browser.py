@@ -27,7 +27,8 @@ function measure(frame) {
     foreign: all("script, img, link, iframe, a, b").length,
     too_wide: page.documentElement.scrollWidth > page.documentElement.clientWidth,
     cut_off: all("svg text").filter(text => {
-      const box = text.getBoundingClientRect(), card = text.closest("section").getBoundingClientRect();
+      const box = text.getBoundingClientRect();
+      const card = text.closest("section").getBoundingClientRect();
       return box.left < card.left || box.right > card.right || box.top < card.top;
     }).length,
     crowded: boxes.filter((box, i) => i && box.top < boxes[i - 1].bottom - 2).length,

@@ -51,8 +51,8 @@ def test_neighbors_by_any_stored_measure(measured, flags, column):
 def test_the_strongest_pairs_are_listed_once_and_attract(measured):
     folder, frame = measured
     expected = frame[frame.term < frame.neighbor].sort_values("signed", ascending=False)
-    table, strengths = strongest(open_result(folder), None, 8)
-    assert strengths == pytest.approx(list(expected.signed[:8]))
+    table, links = strongest(open_result(folder), None, 8)
+    assert [strength for *_, strength in links.pairs] == pytest.approx(list(expected.signed[:8]))
     assert len({frozenset(row[:2]) for row in table.rows}) == 8
     assert frame[frame.term != frame.neighbor].sort_values("llr").lift.iloc[-8:].min() < 1
 
@@ -62,8 +62,10 @@ def test_counts_alone_are_ranked_by_their_own_totals(corpus, measured, tmp_path,
     frame = measured[1].query("term < neighbor")
     flags = [f"--output_format={format_}", "--window=5", "--weighting=none", "--measures=none"]
     folder = matrix(corpus, tmp_path, *flags)
-    _, strengths = strongest(open_result(folder), None, 5)
-    assert strengths == pytest.approx(sorted(frame["count"] * frame.pmi, reverse=True)[:5])
+    _, links = strongest(open_result(folder), None, 5)
+    assert [strength for *_, strength in links.pairs] == pytest.approx(
+        sorted(frame["count"] * frame.pmi, reverse=True)[:5]
+    )
     assert rows_under("Neighbors", show(folder, "--term=once")) == [["only", "1"]]
     show(folder, "--html", tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text().count("<path") == 20

@@ -34,7 +34,7 @@ def telling_terms(shard: Shard, head: Head, count: int) -> TellingTerms:
 
 
 def merge_telling_terms(parts: Iterable[TellingTerms], count: int) -> TellingTerms:
-    merged = defaultdict(list)
+    merged: TellingTerms = defaultdict(list)
     for part in parts:
         for label, terms in part.items():
             merged[label] += terms
