@@ -33,9 +33,10 @@ def symmetric(cells):
         ("p q\np q\nq p", {"direction": "right"}, {("p", "q"): 2, ("q", "p"): 1}),
         ("tea, tea ,jam\n,\n", {"context": "basket"}, symmetric({("tea", "jam"): 1})),
         ("", {"top_k": 2}, {}),
+        ("?!", {"context": "sentence", "min_count": 2, "top_k": 2}, {}),
         ("one\ntwo three\n?!", {"min_count": 2, "top_k": 2}, {}),
     ],
-    ids=["lines", "harmonic", "right", "basket", "empty", "all pruned"],
+    ids=["lines", "harmonic", "right", "basket", "empty", "no tokens", "all pruned"],
 )
 def test_counts(tmp_path, method, text, flags, expected):
     assert counts(tmp_path, text, method=method, measures="none", **flags) == expected

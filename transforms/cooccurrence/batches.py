@@ -17,15 +17,15 @@ from transforms.patterns.block_sums import SumBlocks
 
 
 class Batches(NamedTuple):
-    """The batch of each block, of `count` batches; and N, the contexts that have any term."""
+    """The batch of each block, of `in_all` batches; and N, the contexts that have any term."""
 
     numbers: dict[BlockKey, int]
-    count: int
+    in_all: int
     contexts: int
 
     def merge_group(self, batch: int, fan_out: int) -> int:
         """Which batches add up their first-level slices: as many as make one batch's worth."""
-        return batch % math.ceil(self.count / fan_out)
+        return batch % math.ceil(self.in_all / fan_out)
 
 
 @dataclass(eq=False)

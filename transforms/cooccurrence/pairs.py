@@ -80,15 +80,15 @@ def _unpruned(block: Contexts) -> Iterator[Pruned]:
 
 
 def _rim(pruned: Pruned, settings: Settings) -> Iterator[Any]:
-    block, keep = pruned
+    block = pruned.block
     if block.piece:
-        yield rim_of(block, unpack(block.terms).terms, unpack(keep), settings)
+        yield rim_of(block, unpack(block.terms).terms, pruned.kept(), settings)
 
 
 def _count(
     pruned: Pruned, batches: Batches, rims: Iterable[Any], settings: Settings, side: int
 ) -> Iterator[Any]:
-    block, keep = pruned.block, unpack(pruned.keep)
+    block, keep = pruned.block, pruned.kept()
     terms = unpack(block.terms).terms
     new_ids = np.arange(len(terms), dtype=np.int32)
     if keep is not None:

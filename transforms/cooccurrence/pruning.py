@@ -27,6 +27,9 @@ class Pruned(NamedTuple):
     block: Contexts
     keep: Packed[Bools] | None = None
 
+    def kept(self) -> Bools | None:
+        return None if self.keep is None else unpack(self.keep)
+
 
 @dataclass(eq=False)
 class PruneBlocks(Composite):

@@ -94,7 +94,7 @@ class CountStripes(Composite):
         terms = term_counts | "Gather terms" >> gather
         number = flat_map(_number_terms, settings, sizing).with_outputs(LEDGER, main="main")
         numbered = terms.output | "Number terms" >> number
-        positions = math.ceil(_POSITIONS_PER_BLOCK_BYTE * sizing.block_bytes)
+        positions = min(math.ceil(_POSITIONS_PER_BLOCK_BYTE * sizing.block_bytes), 2**30)
         plan = blocks | "Plan batches" >> PlanBatches(positions, sizing.workers)
         known = AsSingleton(numbered.main), AsSingleton(plan.output)
 
@@ -171,7 +171,9 @@ def _count(
         if wants_columns:
             sums[1] += stripes.decoded().column_sums(width)
     if _needs_marginals(settings):
-        yield TaggedOutput(_SUMS, TermCounts(vocabulary.table.terms, sums).where(sums.any(axis=0)))
+        yield TaggedOutput(
+            _SUMS, TermCounts(vocabulary.table.terms, sums).where(sums.sum(axis=0) > 0)
+        )
 
 
 def _bands(cuts: list[int], sizing: Sizing) -> list[tuple[int, ...]]:
