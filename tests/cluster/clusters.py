@@ -76,7 +76,11 @@ def _kill(process):
         process.wait()
 
 
-class Flink(Cluster):
+class StockFlink(Cluster):
+    """As Flink comes: it never restarts a task."""
+
+    extra_settings = ()
+
     @property
     def flags(self):
         return [
@@ -106,6 +110,7 @@ class Flink(Cluster):
             "taskmanager.memory.network.max": "128m",
             "taskmanager.memory.jvm-overhead.min": "192m",
             "taskmanager.memory.jvm-overhead.max": "192m",
+            **dict(self.extra_settings),
         }
         (self.folder / "config.yaml").write_text(
             "".join(f"{k}: {v}\n" for k, v in settings.items())
@@ -129,6 +134,13 @@ class Flink(Cluster):
         classes = f"{DISTRIBUTIONS}/pyflink/lib/*{os.pathsep}{self.folder}"
         main = f"org.apache.flink.runtime.{main}"
         return self._spawn(name, [*_JAVA, "-Xmx1g", "-cp", classes, main, "-c", self.folder])
+
+
+class Flink(StockFlink):
+    extra_settings = (
+        ("restart-strategy.type", "fixed-delay"),
+        ("restart-strategy.fixed-delay.attempts", 10),
+    )
 
 
 class Spark(Cluster):

@@ -111,3 +111,12 @@ def test_a_killed_worker_changes_nothing(cluster, jobs, shared, tmp_path):
     wait_until_under_way(run, shared)
     cluster.kill_worker()
     check(run, "classify", jobs, shared)
+
+
+def test_a_flink_that_restarts_nothing_is_given_the_job_again(jobs, shared, tmp_path):
+    with clusters.StockFlink(tmp_path) as cluster:
+        cluster.start()
+        run = jobs.start("train", tmp_path / "out", *cluster.flags, f"--temp_location={shared}")
+        wait_until_under_way(run, shared)
+        cluster.kill_worker()
+        check(run, "train", jobs, shared)

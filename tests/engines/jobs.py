@@ -62,7 +62,11 @@ def assert_tidy(output, scratch):
 
 
 def _sorted(table):
-    keys = [name for name in ("id", "term", "neighbor") if name in table.column_names]
+    if "counts" in table.column_names:  # A model, in which a term's labels have no set order.
+        terms = table["term"].take(pc.list_parent_indices(table["counts"]))
+        labels, counts = (pc.list_flatten(table[name]) for name in ("labels", "counts"))
+        table = pa.table({"term": terms, "label": labels, "count": counts})
+    keys = [name for name in ("id", "term", "neighbor", "label") if name in table.column_names]
     return table.sort_by([(key, "ascending") for key in keys])
 
 

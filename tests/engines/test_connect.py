@@ -39,7 +39,8 @@ def web_server(pages):
 
 
 def flink_cluster(version):
-    return web_server({"/overview": {"flink-version": version, "slots-total": 12}})
+    overview = {"flink-version": version, "slots-total": 12}
+    return web_server({"/overview": overview, "/jobmanager/config": []})
 
 
 def fake_java(folder, version):
