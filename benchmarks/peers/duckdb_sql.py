@@ -102,7 +102,7 @@ def contexts(task: Task) -> str:
         return f"(SELECT list({task.item_column}) AS words FROM {source} GROUP BY {task.id_column})"
     if task.context == "sentence":
         source = rf"(SELECT unnest(regexp_split_to_array(text, '[.!?]\s')) AS text FROM {source})"
-    words = tokens(task) if task.context == "window" else f"list_distinct({tokens(task)})"
+    words = f"list_distinct({tokens(task)})" if task.context == "basket" else tokens(task)
     return f"(SELECT {words} AS words FROM {source})"
 
 
@@ -113,7 +113,7 @@ def id_lists(task: Task, source: str) -> str:
     # Sorting packed integers is quicker than list(id ORDER BY place).
     ordered = """list_transform(list_sort(list((place << 32) | coalesce(id + 1, 0))),
         lambda packed: nullif(packed & 4294967295, 0)::INTEGER - 1)"""
-    return f"""SELECT {ordered if in_order else "list(id)"} AS ids FROM (
+    return f"""SELECT {ordered if in_order else "list_distinct(list(id))"} AS ids FROM (
             SELECT context, unnest(words) AS term, generate_subscripts(words, 1) AS place
             FROM (SELECT row_number() OVER () AS context, words FROM {source})
         ) {join} vocabulary USING (term) WHERE term <> '' GROUP BY context"""
@@ -161,9 +161,10 @@ def measured(db: duckdb.DuckDBPyConnection, task: Task, cells: str) -> str:
     row_sums = f"(SELECT a AS id, sum(count)::DOUBLE AS n FROM {cells} GROUP BY a)"
     if task.context == "window":  # Only symmetric matrices: column sums equal row sums.
         margins, total = "row_sums", "(SELECT sum(n) AS n FROM row_sums)"
-    else:
+    else:  # Only baskets, where the vocabulary counts contexts.
         margins = "(SELECT id, n::DOUBLE AS n FROM vocabulary)"
-        total = "(SELECT count(*)::DOUBLE AS n FROM contexts)"
+        baskets = "baskets" if task.item_column else records(task.input)
+        total = f"(SELECT count(*)::DOUBLE AS n FROM {baskets})"
     joined = f"""WITH row_sums AS {row_sums}
         SELECT a, b, count, p.n AS n_a, q.n AS n_b, total.n
         FROM {cells} JOIN {margins} p ON p.id = a JOIN {margins} q ON q.id = b, {total} total
