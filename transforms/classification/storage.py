@@ -189,8 +189,11 @@ def _write_rows(rows: Rows, partition: int, destination: Destination) -> list[An
     groups, schema = rows.row_groups(), shard_schema(not rows.per_term, LABEL_CODES)
     size = size_of([rows.terms, rows.cells])
     info = {"partition": partition, "row_groups": len(groups), "memory_bytes": size}
-    options = {"tuning": _TUNING, "info": info, "check_stretches": True}
-    return announce(write_part(destination, partition, rows.tables(groups), schema, **options))
+    tables = rows.tables(groups)
+    part = write_part(
+        destination, partition, tables, schema, tuning=_TUNING, info=info, check_stretches=True
+    )
+    return announce(part)
 
 
 def _write_counts(
