@@ -1,4 +1,4 @@
-"""What a job cannot do without: its imports, reading and tokenizing, and writing its result.
+"""What a job cannot do without: reading and tokenizing its input, and writing its result.
 
 The job is run in this process with the Parquet writer timed, less the time spent making the tables
 that it is handed. Reading and tokenizing are then timed alone, on every core and without Beam.
@@ -6,7 +6,6 @@ that it is handed. Reading and tokenizing are then timed alone, on every core an
 
 import importlib
 import json
-import subprocess
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -24,19 +23,6 @@ from transforms.blocks.sizing import DEFAULT_BLOCK_BYTES
 from transforms.io.writing import parquet
 from transforms.text.tokenizer import Tokenizer
 from transforms.text.tokens import tokenize
-
-IMPORTS = """
-import gc
-gc.disable()
-import apache_beam, numba, pyarrow.parquet, os
-os._exit(0)
-"""
-
-
-def time_imports() -> float:
-    started = time.perf_counter()
-    subprocess.run([sys.executable, "-c", IMPORTS], check=True)
-    return time.perf_counter() - started
 
 
 def time_tokenizing(paths: list[str]) -> float:
@@ -81,7 +67,6 @@ def main(flags: dict[str, Any]) -> None:
     floor = {
         "write": time_writing(command, flags),
         "tokenize": time_tokenizing([flags[name] for name in ("train", "input") if name in flags]),
-        "imports": time_imports(),
     }
     Path(flags["output"], "_manifest.json").write_text(json.dumps({"floor": floor}))
 

@@ -61,7 +61,8 @@ def make_inputs(jobs: Iterable[Job]) -> None:
 
 
 class Harness:
-    """
+    """Measures the runs that rows need and that are not on record.
+
     Args:
       again: Tools whose earlier records are measured again instead of reused.
       limit: Seconds after which any run is stopped.
@@ -117,7 +118,10 @@ class Harness:
     def _result_of(self, job: Job) -> Path:
         output = self._work / Run(job).key / "result"
         if not output.exists():
+            earlier = self._results.done(Run(job))
             self._run(Run(job), self._limit)
+            if earlier:  # That one may have a digest, and ratios already quoted against it.
+                self._results.put(Run(job), earlier)
         return output
 
     def _run(self, run: Run, limit: float) -> None:

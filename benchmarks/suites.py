@@ -169,7 +169,11 @@ def floor(size: int) -> list[Row]:
     return [
         row
         for name, make in HEADLINES.items()
-        for row in (Row(name, make(size)), Row(f"{name}, floor", make(size), "floor"))
+        for row in (
+            Row(f"{name}, start-up", make(SMALLEST)),
+            Row(f"{name}, floor", make(size), "floor"),
+            Row(name, make(size)),
+        )
     ]
 
 

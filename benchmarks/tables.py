@@ -1,12 +1,12 @@
 """Records as Markdown tables. A ratio is quoted only where the two results agree."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from benchmarks.corpora import BYTES_PER_TOKEN, MB, Corpus, size_name
 from benchmarks.digests import differences
 from benchmarks.harness import Record, Results
-from benchmarks.jobs import Job, Row, Run
+from benchmarks.jobs import Job, Row
 from benchmarks.tools import title
 
 
@@ -85,7 +85,7 @@ def with_peers(results: Results, rows: list[Row]) -> str:
         if not (ours := results.get(row.run)):
             continue
         remarks = _remarks(results, row, ours) if ours["status"] == "done" else []
-        size = f"{text_bytes(row.job) / MB:,.0f}"
+        size = f"{text_bytes(row.job) / MB:,.0f}" if text_bytes(row.job) >= MB else ""
         lines.append([f"**{row.name}**", size, *_costs(ours), "; ".join(filter(None, remarks))])
         for tool, target in row.peers.items():
             if peer := results.get(row.peer_run(tool)):
@@ -123,26 +123,30 @@ def against_default(results: Results, rows: list[Row]) -> str:
     return markdown(["Feature", *header], lines)
 
 
-def scaling(results: Results, rows: list[Row]) -> str:
-    lines = []
-    for group in zip(rows[::3], rows[1::3], rows[2::3], strict=False):
+def _triples(results: Results, rows: list[Row]) -> Iterator[tuple[str, list[Record]]]:
+    """Each three rows that are all on record, under the name of the last."""
+    for group in zip(rows[::3], rows[1::3], rows[2::3], strict=True):
         records = [record for row in group if (record := results.done(row.run))]
         if len(records) == 3:
-            start, one, both = (record["wall"] for record in records)
-            gain = (one - start) / (both - start)
-            times = (f"{seconds:.1f}" for seconds in (start, one, both))
-            lines.append([group[2].name, *times, f"{gain:.2f}×; {aim(gain >= 1.7, '1.7×')}"])
+            yield group[2].name, records
+
+
+def scaling(results: Results, rows: list[Row]) -> str:
+    lines = []
+    for name, records in _triples(results, rows):
+        start, one, both = (record["wall"] for record in records)
+        gain = (one - start) / (both - start)
+        times = (f"{seconds:.1f}" for seconds in (start, one, both))
+        lines.append([name, *times, f"{gain:.2f}×; {aim(gain >= 1.7, '1.7×')}"])
     header = ["Start-up, s", "One worker, s", "One per core, s", "Gain, start-up aside"]
     return markdown(["Job", *header], lines)
 
 
 def floors(results: Results, rows: list[Row]) -> str:
     lines = []
-    for row in rows[::2]:
-        ours, floor = results.done(row.run), results.done(Run(row.job, "floor"))
-        if ours and floor:
-            parts = [floor["floor"][name] for name in ("imports", "tokenize", "write")]
-            times = (f"{seconds:.1f}" for seconds in (*parts, sum(parts), ours["wall"]))
-            lines.append([row.name, *times, f"{ours['wall'] / sum(parts):.1f}×"])
-    header = ["Imports, s", "Read and tokenize, s", "Write, s", "Floor, s", "Job, s", "Job / floor"]
-    return markdown(["Job", *header], lines)
+    for name, (start, floor, job) in _triples(results, rows):
+        parts = [start["wall"], floor["floor"]["tokenize"], floor["floor"]["write"]]
+        times = (f"{seconds:.1f}" for seconds in (*parts, sum(parts), job["wall"]))
+        lines.append([name, *times, f"{job['wall'] / sum(parts):.1f}×"])
+    header = ["Start-up, s", "Read and tokenize, s", "Write, s", "Floor, s", "Job, s"]
+    return markdown(["Job", *header, "Job / floor"], lines)
