@@ -1,7 +1,6 @@
 """The installed wheel on standalone clusters of two workers. CLUSTER_TEST_MB sizes the input."""
 
 import os
-import signal
 import subprocess
 import sys
 
@@ -95,11 +94,11 @@ def test_failed_bundles_change_nothing(cluster, jobs, shared, tmp_path):
     assert sorted(os.listdir(marks)) == sorted(faulty_worker.FAULTS)
 
 
-def test_ctrl_c_cancels_the_job(cluster, jobs, shared, tmp_path):
+def test_stopping_the_command_cancels_the_job(cluster, jobs, shared, tmp_path):
     run = jobs.start("train", tmp_path / "out", *cluster.flags, f"--temp_location={shared}")
     wait_until_under_way(run, shared)
     assert cluster.count_running_jobs() == 1
-    run.send_signal(signal.SIGINT)
+    run.terminate()
     assert run.wait() == 1
     clusters.wait_for(lambda: cluster.count_running_jobs() == 0, "the job to end", seconds=3)
     assert not (tmp_path / "out").exists()

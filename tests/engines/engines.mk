@@ -9,7 +9,7 @@ LIBRARY_TESTS = $(shell grep -rlE --include='test_*.py' 'tests\.pipelines' tests
 
 .PHONY: test-engines test-cluster
 
-test-engines: $(VENV)
+test-engines: $(VENV)/.test
 	$(PYTHON) -m tests.engines.toolbox python job_servers prism image
 	$(ENGINE_PYTEST) -m engines tests/engines tests/storage tests/templates
 	BEAM_TEST_FLAGS="--runner=PrismRunner --prism_location=$(ENGINE_TOOLS)/prism" \

@@ -9,9 +9,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 # A job server and the Python SDK must be of one version, so these tests have a Python of their own.
 BEAM_VERSION = "2.77.0"
@@ -26,15 +28,15 @@ IMAGE = TOOLS / "image"
 _PACKAGE = ("setup.py", "pyproject.toml", "README.md", "transforms", "beam_pipelines")
 
 
-def job_server_jar(engine):
+def job_server_jar(engine: str) -> Path:
     return TOOLS / f"{engine}-job-server-{BEAM_VERSION}.jar"
 
 
-def _run(*command, **settings):
+def _run(*command: object, **settings: Any) -> None:
     subprocess.run([str(word) for word in command], check=True, **settings)
 
 
-def _copy(names, folder):
+def _copy(names: Sequence[str], folder: Path) -> None:
     for name in names:
         if (ROOT / name).is_dir():
             shutil.copytree(
@@ -44,7 +46,7 @@ def _copy(names, folder):
             shutil.copy(ROOT / name, folder)
 
 
-def python():
+def python() -> None:
     """An environment with the job servers' Beam, and this package as its wheel installs it."""
     if not PYTHON.exists():
         _run(sys.executable, "-m", "venv", PYTHON.parents[1])
@@ -58,7 +60,7 @@ def python():
         _run(*pip, "install", "--no-deps", "--force-reinstall", wheel)
 
 
-def job_servers():
+def job_servers() -> None:
     for engine in ("flink", "spark"):
         if job_server_jar(engine).exists():
             continue
@@ -71,22 +73,20 @@ def job_servers():
             Path(folder, "target/job-server-0.jar").rename(job_server_jar(engine))
 
 
-def prism():
+def prism() -> None:
     """Prism of the calling Python's Beam version, linked to as `prism`."""
     version = metadata.version("apache-beam")
     binary = TOOLS / f"prism-{version}"
     if not binary.exists():
         with tempfile.TemporaryDirectory(dir=TOOLS) as folder:
             package = f"github.com/apache/beam/sdks/v2/go/cmd/prism@v{version}"
-            # Unoptimized, it builds sooner; it only schedules.
-            build = ("go", "install", "-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w", package)
-            _run(*build, env=os.environ | {"GOBIN": folder})
+            _run("go", "install", package, env=os.environ | {"GOBIN": folder})
             Path(folder, "prism").rename(binary)
     (TOOLS / "prism").unlink(missing_ok=True)
     (TOOLS / "prism").symlink_to(binary.name)
 
 
-def distributions():
+def distributions() -> None:
     """Flink's and Spark's own jars, which their Python packages carry."""
     if not DISTRIBUTIONS.exists():
         packages = (f"apache-flink-libraries=={FLINK_VERSION}", f"pyspark=={SPARK_VERSION}")
@@ -97,12 +97,12 @@ def distributions():
             target.rename(DISTRIBUTIONS)
 
 
-def dockerfile(instruction):
+def dockerfile(instruction: str) -> list[str]:
     """The arguments of each such instruction in the Dockerfile."""
     return re.findall(rf"^{instruction} (.*)", (ROOT / "templates/Dockerfile").read_text(), re.M)
 
 
-def image_environment(**build_arguments):
+def image_environment(**build_arguments: str) -> dict[str, str]:
     """The image's variables, with its /template at IMAGE/template and its Python in IMAGE/venv."""
     values = {"PATH": f"{IMAGE}/venv/bin{os.pathsep}{os.environ['PATH']}", **build_arguments}
     for line in dockerfile("ARG") + dockerfile("ENV"):
@@ -112,7 +112,7 @@ def image_environment(**build_arguments):
     return os.environ | values
 
 
-def image():
+def image() -> None:
     """The Dockerfile's COPY and RUN steps, in a new folder and a new virtual environment."""
     shutil.rmtree(IMAGE, ignore_errors=True)
     _run(sys.executable, "-m", "venv", IMAGE / "venv")
