@@ -14,6 +14,8 @@ _QUIET_SECONDS = 1.5
 _REDRAW_SECONDS = 0.2
 _FIRST_LINE_SECONDS = 15.0
 _LONGEST_GAP_SECONDS = 300.0
+# With less input, the time goes on compiling or on starting an engine, not on reading.
+_BYTES_WORTH_A_RATE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ class Snapshot:
 
     @property
     def details(self) -> str:
+        if self.total < _BYTES_WORTH_A_RATE:
+            return ""
         if self.fraction is None:
             return f"{byte_size(self.read)} read" if self.read else ""
         rate = self.read / max(self.reading, 1e-3)
