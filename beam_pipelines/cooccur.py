@@ -176,10 +176,12 @@ def plan(flags: Flags) -> Job:
         )
         matrix = build_matrix(documents.blocks, settings, source, sizing, format_ == "glove")
         if format_ == "glove":
-            write = WriteGlove(destination, settings, sizing.scratch)
+            write = WriteGlove(destination, settings, sizing)
             parts, written = (matrix.cells, matrix.term_counts) | "Write" >> write
         else:
-            parts, written = matrix.cells | "Write" >> WriteTables(destination, settings, format_)
+            parts, written = matrix.cells | "Write" >> WriteTables(
+                destination, settings, sizing, format_
+            )
         rejected = [] if documents.rejected is None else [documents.rejected]
         if matrix.rejected:
             limit = reading.LimitRejected(flags.max_bad_records)

@@ -29,7 +29,8 @@ GLOVE = {"window": 15, "weighting": "harmonic", "pruned_words": "drop"}
     ],
 )
 def test_rows_and_matrices_read_back(tmp_path, monkeypatch, output_format, method):
-    monkeypatch.setattr(cells, "ROWS_PER_TABLE", 40)
+    monkeypatch.setattr(cells, "TABLE_BYTES", 1000)
+    monkeypatch.setattr(cells, "_CELLS_IN_CACHE", 15)
     flags = {"method": method, "output_format": output_format, "partitions": 3}
     stored = result(tmp_path, as_text(DOCUMENTS), **flags)
     chosen = GLOVE if output_format == "glove" else {"measures": ("relative_frequency",)}

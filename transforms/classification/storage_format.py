@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from transforms.blocks.errors import InputError
+from transforms.blocks.term_hash import term_hash
 from transforms.classification.settings import NaiveBayes
 from transforms.io.manifest import MANIFEST, is_intact
 from transforms.io.results import FileEntry, Result, open_result
@@ -28,20 +29,6 @@ def shard_schema(holds_counts: bool, label_type: pa.DataType | None = None) -> p
     else:
         columns |= {"weights": list_of(pa.float64()), "shared": pa.float64(), "scale": pa.float64()}
     return pa.schema([pa.field(name, kind, nullable=False) for name, kind in columns.items()])
-
-
-def term_hash(term: str) -> int:
-    """The format's hash: `stable_hashes` for one term, without the wait for Numba."""
-
-    def mixed(word: int) -> int:
-        word = word * 0x9E3779B97F4A7C15 % 2**64
-        return word ^ word >> 32
-
-    data = term.encode(errors="surrogatepass")
-    state = mixed(len(data))
-    for start in range(0, len(data), 8):
-        state = mixed(state ^ int.from_bytes(data[start : start + 8], "little"))
-    return mixed(state)
 
 
 def row_group_of(hashes: Any, row_groups: int) -> Any:

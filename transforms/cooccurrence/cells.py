@@ -9,6 +9,7 @@ import pyarrow as pa
 from transforms.blocks.arrays import Numbers, runs_within
 from transforms.blocks.counts import CountTable
 from transforms.blocks.dictionary import Dictionary
+from transforms.blocks.sizing import MIB
 from transforms.blocks.sparse import Sparse
 from transforms.blocks.strings import Strings
 from transforms.cooccurrence.columns import compact_columns, filled_rows
@@ -17,7 +18,8 @@ from transforms.cooccurrence.measures import Marginals, Measures
 from transforms.cooccurrence.ranking import best_cells
 from transforms.cooccurrence.settings import Settings
 
-ROWS_PER_TABLE = 1 << 23
+# Large, because Parquet encodes the dictionary of neighbours anew for each table.
+TABLE_BYTES = 128 * MIB
 _CELLS_IN_CACHE = 1 << 17
 
 
@@ -96,16 +98,20 @@ class Cells:
 
     def tables(self, settings: Settings) -> Iterator[pa.Table]:
         """The output's rows. Each table's dictionaries hold only the strings that it uses."""
-        for rows, counts, marginals in self._runs(ROWS_PER_TABLE):
-            used, compact = compact_columns(counts, len(self.neighbors))
-            row_numbers = np.repeat(np.arange(len(counts), dtype=np.int32), np.diff(counts.offsets))
+        for rows, counts, marginals in self._runs(TABLE_BYTES // (8 * (len(settings.columns) - 1))):
+            terms = self.terms.slice(rows.start, rows.stop)
+            yield Cells(terms, self.neighbors, counts, marginals)._table(settings)
+
+    def _table(self, settings: Settings) -> pa.Table:
+        used, compact = compact_columns(self.sparse(), len(self.neighbors))
+        rows = np.repeat(np.arange(len(compact), dtype=np.int32), np.diff(compact.offsets))
+        numbers: dict[str, list[Numbers]] = {name: [] for name in settings.columns[2:]}
+        for _, counts, marginals in self._runs(_CELLS_IN_CACHE):
             measures = Measures(counts, marginals, settings)
-            columns = [
-                _encoded(row_numbers, self.terms.slice(rows.start, rows.stop)),
-                _encoded(compact.columns, self.neighbors.take(used)),
-                *(getattr(measures, name) for name in settings.columns[2:]),
-            ]
-            yield pa.table(columns, names=settings.columns)
+            for name, chunks in numbers.items():
+                chunks.append(getattr(measures, name))
+        names = _encoded(rows, self.terms), _encoded(compact.columns, self.neighbors.take(used))
+        return pa.table([*names, *map(pa.chunked_array, numbers.values())], names=settings.columns)
 
     def _runs(self, limit: int) -> Iterator[tuple[slice, Sparse, Marginals]]:
         """Whole rows, about `limit` cells at a time."""

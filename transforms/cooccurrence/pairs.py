@@ -32,7 +32,7 @@ from transforms.cooccurrence.pruning import PruneBlocks, Pruned
 from transforms.cooccurrence.settings import Settings
 from transforms.cooccurrence.tile_marginals import AddMarginals
 
-_TILES_PER_PARTITION = 8
+_TILES_PER_PARTITION = 16
 
 
 def grid_side(settings: Settings, sizing: Sizing) -> int:
@@ -106,8 +106,8 @@ def _count(
     order, cuts = group_order(partitions_of(terms, side), side)
     tape.sort(order)
     for band, stripes, _ in tape.count(cuts.tolist()):
-        table = CountTable(terms.take(order.take(stripes.rows)), terms, stripes.decoded())
-        yield (band, group), _narrowed(compact_table(table))
+        names = terms.take(order.take(stripes.rows))
+        yield (band, group), _narrowed(compact_table(CountTable(names, terms, stripes.decoded())))
 
 
 def _split_band(side: int, band: int, table: CountTable) -> Iterator[Any]:

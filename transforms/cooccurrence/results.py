@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from transforms.blocks.errors import InputError
+from transforms.blocks.term_hash import term_hash
 from transforms.io.results import FileEntry, Result, open_result
 
 KIND = "cooccurrence"
@@ -58,6 +59,8 @@ def find_row(result: Result, term: str) -> pa.Table:
 
 
 def _may_hold(part: FileEntry, term: str) -> bool:
+    if "bands" in part:
+        return term_hash(term) % part["bands"] == part["band"]
     first, last = part.get("term_prefixes", ("", ""))
     return first <= term and term[: len(last)] <= last
 

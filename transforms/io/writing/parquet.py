@@ -40,6 +40,9 @@ def write_parquet(
         index = schema.get_field_index(column.name)
         schema = schema.set(index, schema.field(index).with_type(column.type))
     compression = tuning.compression
+    # An iterator lets go of its list at the end, so that the first table is freed like the rest.
+    tables = itertools.chain(iter([first] if first else []), tables)
+    del first
     with pq.ParquetWriter(
         sink,
         schema,
@@ -53,8 +56,9 @@ def write_parquet(
         dictionary_pagesize_limit=1 << 30,
         write_batch_size=1 << 14,
     ) as writer:
-        for table in itertools.chain([first], tables) if first else ():
+        for table in tables:
             writer.write_table(_conformed(table, schema), tuning.row_group_rows)
+            del table  # Before the next is made.
 
 
 def _conformed(table: pa.Table, schema: pa.Schema) -> pa.Table:
