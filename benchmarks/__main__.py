@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -125,4 +126,6 @@ def main() -> int:
 
 
 if __name__ == "__main__":
+    # Exiting by exception lets the harness end the process that it is measuring.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     sys.exit(main())

@@ -1,13 +1,17 @@
 """Every feature, and inputs that nothing was tuned on, each beside the peers that can do it."""
 
-from benchmarks.corpora import Corpus
+from benchmarks.corpora import MB, Corpus
 from benchmarks.jobs import OURS, Job, Row
 from benchmarks.suites import counts_job, logistic_job, naive_bayes_job, top_k_job
 
 PATTERN = "[a-z]+"
+# With a vocabulary of only a few thousand, GloVe's `cooccur` doubles the count of its first cell.
+SMALLEST_FOR_GLOVE = 4 * MB
 
 
 def _row(name: str, job: Job, *peers: str, tool: str = OURS) -> Row:
+    if "glove" in peers and job.flags["input"].size < SMALLEST_FOR_GLOVE:
+        peers = tuple(peer for peer in peers if peer != "glove")
     return Row(f"{job.command}: {name}", job, tool, dict.fromkeys(peers, 1))
 
 

@@ -43,7 +43,7 @@ class Results:
 def runs_of(row: Row) -> list[Run]:
     """Ours come first, so that a peer's time limit can follow from them."""
     ours = [row.run, *map(row.counterpart, row.peers), *(row.baseline or ())[:1]]
-    return [*ours, *map(row.peer_run, row.peers)]  # type: ignore[list-item]
+    return [*ours, *map(row.peer_run, row.peers)]
 
 
 def make_inputs(jobs: Iterable[Job]) -> None:

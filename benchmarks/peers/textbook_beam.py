@@ -106,7 +106,7 @@ def main(task: Task) -> None:
             )
         if method == "pairs":
             emitted = documents | "Pairs" >> beam.FlatMap(pairs, task.window)
-            cells = add_up(emitted, beam.transforms.cy_combiners.SumInt64Fn(), aggregation)
+            cells = add_up(emitted, beam.combiners.CountCombineFn(), aggregation)
         else:
             emitted = documents | "Stripes" >> beam.FlatMap(stripes, task.window)
             cells = add_up(emitted, AddStripes(), aggregation) | "Cells" >> beam.FlatMapTuple(
