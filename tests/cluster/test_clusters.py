@@ -31,8 +31,14 @@ class Jobs:
             patch.setenv("BENCH_DATA", str(folder))
             self.corpus = Corpus(INPUT_BYTES).make()
 
+    def direct(self, job):
+        """The job's result on DirectRunner."""
+        if not (self.folder / job).exists():
+            assert self.start(job, self.folder / job).wait() == 0
+        return self.folder / job
+
     def start(self, job, output, *flags):
-        paths = {"corpus": self.corpus, "model": self.folder / "train"}
+        paths = {"corpus": self.corpus, "model": job == "classify" and self.direct("train")}
         name, *words = [word.format(**paths) for word in JOBS[job].split()]
         command = [sys.executable, "-m", f"beam_pipelines.{name}", *words, f"--output={output}"]
         return subprocess.Popen([*command, *flags], cwd=self.folder)
@@ -41,10 +47,7 @@ class Jobs:
 @pytest.fixture(scope="module")
 def jobs(tmp_path_factory):
     require_isolation()
-    jobs = Jobs(tmp_path_factory.mktemp("direct"))
-    for job in JOBS:
-        assert jobs.start(job, jobs.folder / job).wait() == 0
-    return jobs
+    return Jobs(tmp_path_factory.mktemp("direct"))
 
 
 @pytest.fixture(scope="module", params=[clusters.Flink, clusters.Spark])
@@ -62,7 +65,7 @@ def shared(tmp_path):
 
 def check(run, job, jobs, shared):
     assert run.wait() == 0
-    assert_same_rows(shared.parent / "out", jobs.folder / job)
+    assert_same_rows(shared.parent / "out", jobs.direct(job))
     assert_tidy(shared.parent / "out", shared)
 
 
