@@ -15,9 +15,10 @@ WORD = ir.IntType(64)
 
 
 def pointer_to(
-    context: Any, builder: Any, array_type: Any, array: Any, index: Any, llvm_type: Any, size: int
+    context: Any, builder: Any, array_type: Any, place: Any, llvm_type: Any, size: int
 ) -> Any:
-    """The address of `size` elements of an array; checked when NUMBA_BOUNDSCHECK is on."""
+    """The address of `size` elements at (array, index); checked when NUMBA_BOUNDSCHECK is on."""
+    array, index = place
     view = context.make_array(array_type)(context, builder, array)
     if context.enable_boundscheck:
         for edge in (index, builder.add(index, WORD(size - 1))):
@@ -30,7 +31,7 @@ def load_word(_: Any, array: Any, index: Any) -> Any:
     """The eight bytes at `index` as a uint64, on a little-endian machine."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(pointer_to(context, builder, array, *arguments, WORD, 8), align=1)
+        return builder.load(pointer_to(context, builder, array, arguments, WORD, 8), align=1)
 
     return types.uint64(array, types.int64), generate
 
@@ -40,7 +41,7 @@ def store_word(_: Any, array: Any, index: Any, word: Any) -> Any:
     """The reverse of `load_word`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = pointer_to(context, builder, array, *arguments[:2], WORD, 8)
+        address = pointer_to(context, builder, array, arguments[:2], WORD, 8)
         builder.store(arguments[2], address, align=1)
         return context.get_dummy_value()
 
@@ -53,8 +54,8 @@ def add_scaled(_: Any, target: Any, at: Any, source: Any, start: Any, factor: An
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(ir.DoubleType(), 4)
-        sums = pointer_to(context, builder, target, *arguments[0:2], vector, 4)
-        terms = pointer_to(context, builder, source, *arguments[2:4], vector, 4)
+        sums = pointer_to(context, builder, target, arguments[0:2], vector, 4)
+        terms = pointer_to(context, builder, source, arguments[2:4], vector, 4)
         factors = ir.Constant(vector, ir.Undefined)
         for lane in range(4):
             factors = builder.insert_element(factors, arguments[4], WORD(lane))

@@ -49,7 +49,7 @@ def only_asker(key: object, askers: list[Packed[T]]) -> T:
 def _answer(
     address: int,
     packed: Packed[Shard] | None,
-    requests: list[tuple[Any, Packed]],
+    requests: list[tuple[Any, Any]],
     name: str,
     rule: FeatureRule,
     scratch: str | None,

@@ -58,7 +58,7 @@ class Answer(NamedTuple):
 
     address: int
     label_count: int
-    parts: list[Packed]
+    parts: list[Any]
 
 
 def ask(
@@ -116,8 +116,8 @@ def apply_answers(
     answers = in_order_asked(answers, block.asked)
     passes = [] if block.occurrences is None else _passes([a.parts[0] for a in answers])
 
-    def look_up(parts: list[Packed]) -> Lookup:
-        return Lookup.of([*map(unpack, parts)], block.width, label_count)
+    def look_up(parts: list[Any]) -> Lookup:
+        return Lookup.of([unpack(part) for part in parts], block.width, label_count)
 
     only = look_up(passes[0]) if len(passes) == 1 else None
     for number, (first, stop) in enumerate(stretches(block.documents, label_count)):

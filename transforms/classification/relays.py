@@ -44,7 +44,7 @@ class FetchExcerpts(Composite):
 
 
 def _pool(
-    group: tuple[int, Iterable[tuple[BlockKey, Packed]]], routing: Routing, scratch: str | None
+    group: tuple[int, Iterable[tuple[BlockKey, Any]]], routing: Routing, scratch: str | None
 ) -> Iterator[Any]:
     relay, requests = group
     distinct = Dictionary()

@@ -38,8 +38,10 @@ def add_scores(
     """Adds the share of the terms in `lookup`. Further passes over the same rows add others."""
     for first, stop in runs_within(occurrences.offsets, _OCCURRENCES_AT_ONCE):
         counts = bags(occurrences.slice(first, stop), len(lookup.places) // 2)
-        documents = (counts.offsets, counts.columns, rule.frequencies(counts.values))
-        _add_scores(*documents, *lookup, first_pass, partial[first:stop])
+        frequencies = rule.frequencies(counts.values)
+        _add_scores(
+            counts.offsets, counts.columns, frequencies, *lookup, first_pass, partial[first:stop]
+        )
 
 
 @kernel

@@ -62,8 +62,8 @@ def _copy_and_classify(_: Any, text: Any, at: Any, data: Any, written: Any, lowe
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(ir.IntType(8), _LANES)
-        source = pointer_to(context, builder, text, *arguments[0:2], vector, _LANES)
-        target = pointer_to(context, builder, data, *arguments[2:4], vector, _LANES)
+        source = pointer_to(context, builder, text, arguments[0:2], vector, _LANES)
+        target = pointer_to(context, builder, data, arguments[2:4], vector, _LANES)
         chunk = builder.load(source, align=1)
 
         def repeated(byte: int) -> Any:
