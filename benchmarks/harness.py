@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Iterable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -55,8 +56,8 @@ def make_inputs(jobs: Iterable[Job]) -> None:
 
     missing = {corpus for job in jobs for corpus in corpora(job) if not corpus.path.exists()}
     if missing:
-        with multiprocessing.get_context("spawn").Pool(2) as pool:
-            for path in pool.imap_unordered(Corpus.make, missing):
+        with ProcessPoolExecutor(2, multiprocessing.get_context("spawn")) as pool:
+            for path in pool.map(Corpus.make, missing):
                 print(f"made {path.name}", file=sys.stderr)
 
 
