@@ -8,7 +8,7 @@ from typing import Any
 from beam_pipelines.command import Command, Job
 from beam_pipelines.flags import Flag, Flags, Group
 from beam_pipelines.input_flags import input_group, read_options
-from beam_pipelines.model_flags import LEARNING
+from beam_pipelines.model_flags import IMPORTED, LEARNING
 from beam_pipelines.shared_flags import TUNING, output_group, token_group
 from beam_pipelines.summary import Summary, counted
 from transforms.blocks.errors import InputError
@@ -144,6 +144,7 @@ COMMAND = Command(
         _DATA,
         output_group(("parquet", "jsonl", "tsv", "report"), required=False),
         LEARNING,
+        IMPORTED,
         _SCORING,
         input_group(labels=True, ids=True, keep=True),
         token_group(),

@@ -6,6 +6,7 @@ from typing import Any
 
 from beam_pipelines.flags import Flag, Flags, Group
 from transforms.blocks.errors import InputError
+from transforms.classification.imported.table import FEATURES
 from transforms.classification.settings import (
     NAIVE_BAYES_ALGORITHMS,
     PRIORS,
@@ -53,9 +54,24 @@ LEARNING = Group(
 )
 
 
+IMPORTED = Group(
+    "What --weights multiply (a file from export_weights records these, and its tokens)",
+    (
+        Flag(
+            "features",
+            "A term's count in the document, 1, or 1 + ln(count).",
+            default=FEATURES[0],
+            choices=FEATURES,
+        ),
+        Flag("idf", "Multiply that by the term's idf, given in a row with an empty label.", bool),
+        Flag("unit_length", "Then scale each document's features to Euclidean length 1.", bool),
+    ),
+)
+
+
 def refuse_unused(flags: Flags, used: Collection[str], by: str) -> None:
     """A flag that would have no effect is a misunderstanding, so it is not passed over."""
-    for name in flags.given_among(*(flag.name for flag in LEARNING.flags)):
+    for name in flags.given_among(*(flag.name for flag in LEARNING.flags + IMPORTED.flags)):
         if name not in used:
             raise InputError(f"--{name} has no meaning for {by}: leave it out.")
 

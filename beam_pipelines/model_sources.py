@@ -8,11 +8,12 @@ import apache_beam as beam
 
 from beam_pipelines.documents import read_documents
 from beam_pipelines.flags import Flags
-from beam_pipelines.model_flags import LEARNING, given_settings, refuse_unused
+from beam_pipelines.model_flags import IMPORTED, LEARNING, given_settings, refuse_unused
 from beam_pipelines.shared_flags import check_tokenizer, tokenizer_from
 from transforms.blocks.errors import InputError
 from transforms.blocks.sizing import Sizing
 from transforms.classification.counters import ReadCounters
+from transforms.classification.imported.table import Features
 from transforms.classification.model import Model
 from transforms.classification.settings import NaiveBayes
 from transforms.classification.sgd.settings import SGD_ALGORITHMS, Sgd, shards_for
@@ -46,6 +47,8 @@ class ModelSource:
 
 
 def model_source(flags: Flags, training_data: Sequence[str]) -> ModelSource:
+    if flags.weights:
+        return _imported(flags, find_files(flags.weights))
     stored = open_model(flags.model) if flags.model else None
     if stored and not (training_data or flags.counts):
         return _saved_model(flags, stored)
@@ -78,7 +81,7 @@ def _settings_of(stored: StoredModel, flags: Flags) -> tuple[Tokenizer, NaiveBay
     if stored.holds_counts:
         refuse_unused(flags, asdict(stored.naive_bayes), "Naive Bayes")
         return tokenizer, stored.naive_bayes.changed(**changes)
-    for name in flags.given_among(*(flag.name for flag in LEARNING.flags)):
+    for name in flags.given_among(*(flag.name for flag in LEARNING.flags + IMPORTED.flags)):
         if getattr(flags, name) != stored.result.manifest["settings"].get(name):
             raise InputError(
                 f"--{name} cannot change {stored.result.folder}, whose weights are final. Leave "
@@ -136,7 +139,7 @@ def _by_sgd(flags: Flags, files: list[InputFile]) -> ModelSource:
     from transforms.classification.sgd.training import TrainBySgd
 
     tokenizer, text_bytes = tokenizer_from(flags), estimated_text_bytes(files)
-    shards = shards_for(text_bytes, tokenizer.ngrams)
+    shards = shards_for(flags.algorithm, text_bytes, tokenizer.ngrams)
     settings = Sgd(**{"shards": shards} | given_settings(flags, Sgd))
     refuse_unused(flags, settings.recorded(), settings.algorithm)
 
@@ -151,6 +154,28 @@ def _by_sgd(flags: Flags, files: list[InputFile]) -> ModelSource:
 
     inputs, reads = [asdict(file) for file in files], [file.path for file in files]
     return ModelSource(tokenizer, settings.recorded(), text_bytes, inputs, reads, build)
+
+
+def _imported(flags: Flags, files: list[InputFile]) -> ModelSource:
+    from transforms.classification.imported.reading import ReadWeights, recorded_settings
+
+    given = given_settings(flags, Features)
+    refuse_unused(flags, given, "--weights")
+    tokenizer, features = recorded_settings(files) or (tokenizer_from(flags), Features(**given))
+    check_tokenizer(flags, tokenizer)
+    for name, value in given.items():
+        if value != getattr(features, name):
+            raise InputError(f"--{name} contradicts what was exported with the weights.")
+    table_bytes = estimated_text_bytes(files)
+
+    def build(pipeline: beam.Pipeline, sizing: Sizing) -> Built:
+        sizing = _for_model(flags, sizing, table_bytes)
+        read = ReadWeights(files, tokenizer, features, sizing, flags.encoding)
+        return Built(pipeline | "Read weights" >> read)
+
+    settings = {"algorithm": "imported", **asdict(features)}
+    inputs, reads = [asdict(file) for file in files], [file.path for file in files]
+    return ModelSource(tokenizer, settings, table_bytes, inputs, reads, build)
 
 
 def _for_model(flags: Flags, sizing: Sizing, term_bytes: int) -> Sizing:

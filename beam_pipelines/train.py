@@ -5,7 +5,7 @@ from typing import Any
 from beam_pipelines.command import Command, Job
 from beam_pipelines.flags import Flag, Flags, Group
 from beam_pipelines.input_flags import input_group
-from beam_pipelines.model_flags import LEARNING
+from beam_pipelines.model_flags import IMPORTED, LEARNING
 from beam_pipelines.shared_flags import TUNING, output_group, token_group
 from beam_pipelines.summary import Summary, counted
 from transforms.blocks.errors import InputError
@@ -71,6 +71,7 @@ COMMAND = Command(
         _DATA,
         output_group(formats=()),
         LEARNING,
+        IMPORTED,
         input_group(labels=True, ids=True),
         token_group(),
         TUNING,

@@ -12,6 +12,9 @@ if TYPE_CHECKING:
     from transforms.blocks.sizing import Sizing as Sizing
     from transforms.classification.classify import Classify as Classify
     from transforms.classification.evaluation import Evaluate as Evaluate
+    from transforms.classification.imported.reading import ReadWeights as ReadWeights
+    from transforms.classification.imported.scikit_learn import export_weights as export_weights
+    from transforms.classification.imported.table import Features as Features
     from transforms.classification.rows import Document as Document
     from transforms.classification.rows import Metrics as Metrics
     from transforms.classification.rows import Prediction as Prediction
@@ -36,6 +39,7 @@ _MODULES = {
     "CountWords": "text.word_count",
     "Document": "classification.rows",
     "Evaluate": "classification.evaluation",
+    "Features": "classification.imported.table",
     "InputError": "blocks.errors",
     "load_matrix": "cooccurrence.results",
     "LocalAggregate": "patterns.local_aggregation",
@@ -47,10 +51,12 @@ _MODULES = {
     "RequestAndAnswer": "patterns.request_and_answer",
     "Sizing": "blocks.sizing",
     "Tokenizer": "text.tokenizer",
+    "ReadWeights": "classification.imported.reading",
     "TrainLogistic": "classification.sgd.training",
     "TrainNaiveBayes": "classification.training",
     "WithMarginals": "patterns.order_inversion",
     "WriteModel": "classification.storage",
+    "export_weights": "classification.imported.scikit_learn",
 }
 __all__ = list(_MODULES)
 

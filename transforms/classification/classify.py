@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import apache_beam as beam
+import numpy as np
 import pyarrow as pa
 
 from transforms.blocks.arrays import Floats
@@ -102,7 +103,7 @@ class ClassifyBlocks(Composite):
         model = self.model.linear(scratch)
         # The job's own partitions follow from its input's size, as its blocks do.
         routing = Routing.plan(model.partitions, self.sizing.partitions, self.sizing.fan_out)
-        strategy = Strategy(self.strategy, routing.ranges, model.dense, model.label_count)
+        strategy = Strategy(self.strategy, routing.ranges, model.size)
         # A fragment's terms then all belong to one shard.
         sizing = Sizing(self.sizing.block_bytes, model.partitions, scratch=scratch)
         terms = documents | "Terms" >> CountTerms(model.tokenizer, sizing, self.long_records)
@@ -195,6 +196,6 @@ def _score_record(
 ) -> Iterator[Any]:
     record, fragments = group
     _, partials, fields = zip(*sorted(fragments, key=lambda fragment: fragment[0]), strict=True)
-    scores = finish(sum(partials), head, rule)
+    scores = finish(np.sum(partials, axis=0), head, rule)
     yield record, prediction_table(scores, head.labels, fields[0], top_k)
     yield received(_FRAGMENT_SCORES, len(partials))

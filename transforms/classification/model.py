@@ -6,6 +6,7 @@ from typing import Protocol
 import apache_beam as beam
 
 from transforms.classification.linear import FeatureRule
+from transforms.classification.strategy import ModelSize
 from transforms.text.tokenizer import Tokenizer
 
 
@@ -16,8 +17,7 @@ class LinearModel:
     Attributes:
       shards: (partition, packed `Shard`), exactly one for each partition, even an empty one.
       head: One `Head`.
-      dense: Whether every term has a weight for every label; it guides the choice of strategy.
-      label_count: The number of labels, if known before the pipeline runs.
+      size: If known before the pipeline runs, it guides the choice of strategy.
       entries: The ledger entries of the steps that made the model.
     """
 
@@ -26,8 +26,7 @@ class LinearModel:
     tokenizer: Tokenizer
     rule: FeatureRule
     partitions: int
-    dense: bool = False
-    label_count: int | None = None
+    size: ModelSize | None = None
     entries: tuple[beam.PCollection, ...] = ()
 
     def linear(self, scratch: str | None) -> "LinearModel":

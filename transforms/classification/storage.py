@@ -27,6 +27,7 @@ from transforms.classification.storage_format import (
     shard_schema,
 )
 from transforms.classification.storage_shards import LABEL_CODES, Rows
+from transforms.classification.strategy import ModelSize
 from transforms.classification.training import Counts, NaiveBayesModel, head_from_sums
 from transforms.io import folders, writing
 from transforms.io.writing import Commit, Destination, ParquetTuning, announce, write_part
@@ -71,14 +72,15 @@ class ReadModel(Composite):
 
     def expand(self, begin: Any) -> NaiveBayesModel | LinearModel:
         model, tokenizer = self._model, self._tokenizer
+        size = ModelSize(len(model.labels), model.memory_bytes / max(model.terms, 1))
         if model.holds_counts:
             shards, totals, _ = _list_shards(begin, model, storage_shards.totals_of(model))
-            return NaiveBayesModel(shards, totals, tokenizer, model.naive_bayes, model.partitions)
+            return NaiveBayesModel(
+                shards, totals, tokenizer, model.naive_bayes, model.partitions, size=size
+            )
         shards, head, _ = _list_shards(begin, model, storage_shards.head_of(model))
-        rule, dense = storage_shards.rule_of(model), model.facts["dense"]
-        return LinearModel(
-            shards, head, tokenizer, rule, model.partitions, dense, len(model.labels)
-        )
+        rule = storage_shards.rule_of(model)
+        return LinearModel(shards, head, tokenizer, rule, model.partitions, size)
 
 
 @dataclass(eq=False)
@@ -169,7 +171,7 @@ class WriteModel(Composite):
             parts, entries = model.shards | "Write shards" >> write.with_outputs(
                 LEDGER, main="parts"
             )
-            describe = flat_map(_describe_weights, model.rule, facts | {"dense": model.dense})
+            describe = flat_map(_describe_weights, model.rule, facts)
             described, expected = model.head | "Describe" >> describe.with_outputs(
                 LEDGER, main="facts"
             )

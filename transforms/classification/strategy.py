@@ -1,11 +1,20 @@
 """Choosing what travels: the weights to the documents, or the documents' counts to the weights."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from transforms.classification.terms import TermBlock
 
-_BYTES_PER_CELL = 12
+_BYTES_PER_COUNT = 12
 _BYTES_PER_SCORE = 8
+_SUMS_PER_DOCUMENT = 5
+
+
+class ModelSize(NamedTuple):
+    """What is known of a saved model before the pipeline runs."""
+
+    labels: int
+    bytes_per_term: float
 
 
 @dataclass(frozen=True)
@@ -14,16 +23,17 @@ class Strategy:
 
     name: str
     partitions: int
-    dense: bool
-    label_count: int | None
+    model: ModelSize | None
 
     def asks_for_scores(self, block: TermBlock) -> bool:
         if self.name != "auto":
             return self.name == "partial_scores"
         if block.fragment:
             return True
-        if not (self.dense and self.label_count):
+        if not self.model:
             return False
-        weights = len(block.terms) * self.label_count * _BYTES_PER_CELL
-        scores = len(block) * self.label_count * self.partitions * _BYTES_PER_SCORE
-        return len(block.occurrences.columns) * _BYTES_PER_CELL + scores < weights
+        # Too low if anything: the terms of a block are commoner than most, with more weights.
+        weights = len(block.terms) * self.model.bytes_per_term
+        scores = len(block) * (self.model.labels + _SUMS_PER_DOCUMENT) * self.partitions
+        counts = len(block.occurrences.columns)
+        return counts * _BYTES_PER_COUNT + scores * _BYTES_PER_SCORE < weights

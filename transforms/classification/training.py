@@ -17,6 +17,7 @@ from transforms.classification.linear import Head
 from transforms.classification.model import LinearModel
 from transforms.classification.naive_bayes import LabelTotals, ShardSums
 from transforms.classification.settings import NaiveBayes
+from transforms.classification.strategy import ModelSize
 from transforms.classification.term_counting import CountTerms
 from transforms.classification.terms import TermBlock
 from transforms.io.elements import Batch
@@ -41,6 +42,7 @@ class NaiveBayesModel:
     settings: NaiveBayes
     partitions: int
     entries: tuple[beam.PCollection, ...] = ()
+    size: ModelSize | None = None
 
     def with_settings(self, **changes: Any) -> "NaiveBayesModel":
         """The same counts under another alpha, prior, unseen_words, min_count or algorithm."""
@@ -55,7 +57,7 @@ class NaiveBayesModel:
         )
         rule = naive_bayes.feature_rule(self.settings)
         return LinearModel(
-            shards, head, self.tokenizer, rule, self.partitions, entries=self.entries
+            shards, head, self.tokenizer, rule, self.partitions, self.size, self.entries
         )
 
 

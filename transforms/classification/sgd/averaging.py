@@ -1,4 +1,10 @@
-"""Bringing the shards' passes together: each weight is averaged by its squared gradients."""
+"""Bringing the shards' passes together.
+
+A weight's changes are averaged in proportion to their squared gradients, and the average is
+multiplied by the square root of the share of the shards that had a say in it. Without that, a term
+that one shard met once would move as far as a term that all of them agree on, and accuracy would
+fall as shards are added. The factor is at most 1, so no weight moves further than a shard took it.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -25,14 +31,14 @@ def changes(weights: Numbers, squares: Numbers) -> Update:
 
 
 def averaged(
-    weights: Numbers, offsets: Int64s, updates: Iterable[tuple[Int32s, Update]]
+    weights: Numbers, offsets: Int64s, updates: Iterable[tuple[Int32s, Update]], shards: int
 ) -> Numbers:
     """A partition's new weights. Each update comes with the rows that its shard asked for."""
-    sums = np.zeros((len(weights), 2), np.float32)
+    sums = np.zeros((len(weights), 3), np.float32)
     for rows, update in updates:
         _add_update(offsets, rows, *update, weights, sums)
     new = np.empty_like(weights)
-    _move(weights, sums, new)
+    _move(weights, sums, shards, new)
     return new
 
 
@@ -74,9 +80,13 @@ def _add_update(
         cell = np.uint64(places[index] + shift)
         sums[cell, 0] += squares[index] * (changed[index] - weights[cell])
         sums[cell, 1] += squares[index]
+        sums[cell, 2] += np.sqrt(squares[index])
 
 
 @kernel
-def _move(weights: Numbers, sums: Numbers, new: Out[Numbers]) -> None:
+def _move(weights: Numbers, sums: Numbers, shards: int, new: Out[Numbers]) -> None:
     for cell in range(len(weights)):
-        new[cell] = weights[cell] + (sums[cell, 0] / sums[cell, 1] if sums[cell, 1] else 0)
+        weighted, squares, roots = sums[cell, 0], sums[cell, 1], sums[cell, 2]
+        # roots ** 2 / squares is k where k shards had equal gradients and the others none.
+        change = weighted / squares * roots / np.sqrt(squares * np.float32(shards))
+        new[cell] = weights[cell] + (change if squares else np.float32(0))

@@ -32,14 +32,13 @@ def descend(
     layout: tuple[Int64s, Numbers, Numbers],
     label_count: int,
     settings: Sgd,
-    round_number: int,
     weights: Numbers,
     squares: Numbers,
 ) -> None:
     """Updates `weights`, and adds to their `squares` of gradients. See `Layout` for `layout`."""
     features, steps = examples.features, settings.steps
     documents = (features.offsets, features.columns, features.values, *examples[1:])
-    step = np.float32(settings.rate(round_number)), np.float32(steps.damping)
+    step = np.float32(settings.rate), np.float32(steps.damping)
     loss = (label_count, settings.one_against_rest, steps.negligible)
     padded = label_count + LANES
     buffers = np.zeros(padded), np.zeros(padded, np.float32), np.zeros(padded, np.int64)

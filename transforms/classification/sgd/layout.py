@@ -1,11 +1,11 @@
 """Which weights a model has, and how features are scaled. Both are fixed before the first round.
 
-A term has a weight for each label that it was seen with, or for every label if that is at least
-half of them. So the model grows with the data, not with terms times labels, and what travels in a
-round is bare numbers.
+Every term has a weight for every label while a shard can hold that many. Beyond that, a term has
+them for the labels that it was seen with (or for all, if that is half of them), so the model grows
+with the data rather than with terms times labels. Either way, a round moves bare numbers.
 """
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -25,7 +25,6 @@ BIAS_TERM = ""
 """The biases are the weights of a term that every document has and no tokenizer gives."""
 
 _SUPPORTS = 1 << np.arange(40)
-FILL = 2
 
 
 def feature_rule(settings: Sgd) -> FeatureRule:
@@ -37,11 +36,13 @@ class Survey(NamedTuple):
 
     Attributes:
       cells: For each label, the sum of its terms' document counts.
-      held: For each of _SUPPORTS, at most how many weights all shards together would ask for.
+      requests: At most how many terms all shards together ask for.
+      held: For each of _SUPPORTS, the same for cells with at least that count.
     """
 
     terms: int
     cells: dict[str, int]
+    requests: int
     held: Int64s
 
 
@@ -52,7 +53,8 @@ class Plan:
     Attributes:
       documents: For each label, its training documents.
       cells: As in `Survey`.
-      support: A term counts as seen with a label if this many documents have both.
+      support: A term counts as seen with a label if this many documents have both. With 0,
+        every term has every weight.
     """
 
     labels: tuple[str, ...]
@@ -71,24 +73,25 @@ def frequent_terms(table: CountTable, settings: Sgd) -> CountTable:
 def survey(table: CountTable, settings: Sgd) -> Survey:
     table = frequent_terms(table, settings)
     counts = table.cells
-    askers = np.minimum(counts.row_sums(), settings.shards).repeat(np.diff(counts.offsets))
+    askers = np.minimum(counts.row_sums(), settings.shards)
     highest_support = np.frexp(counts.values)[1] - 1
-    held = np.bincount(highest_support, askers, len(_SUPPORTS))[::-1].cumsum()[::-1]
+    held = np.bincount(highest_support, askers.repeat(np.diff(counts.offsets)), len(_SUPPORTS))
     cells = zip(
         table.columns.to_list(), counts.column_sums(len(table.columns)).tolist(), strict=True
     )
-    return Survey(len(table), dict(cells), held.astype(np.int64))
+    return Survey(
+        len(table), dict(cells), int(askers.sum()), held[::-1].cumsum(dtype=np.int64)[::-1]
+    )
 
 
-def make_plan(surveys: Iterable[Survey], totals: LabelTotals, settings: Sgd) -> Plan:
-    labels = totals.labels
-    terms, cells, held = 0, np.zeros(len(labels), np.int64), np.zeros(len(_SUPPORTS), np.int64)
-    for part in surveys:
-        terms += part.terms
-        cells += [part.cells.get(label, 0) for label in labels]
-        held += part.held
-    support = _SUPPORTS[np.argmax(held <= settings.weights_per_shard * settings.shards)]
-    return Plan(labels, totals.document_counts(), terms, cells, int(support))
+def make_plan(surveys: Sequence[Survey], totals: LabelTotals, settings: Sgd) -> Plan:
+    labels, allowed = totals.labels, settings.weights_per_shard * settings.shards
+    cells = np.array([sum(part.cells.get(label, 0) for part in surveys) for label in labels])
+    support = 0
+    if sum(part.requests for part in surveys) * len(labels) > allowed:
+        support = int(_SUPPORTS[np.argmax(sum(part.held for part in surveys) <= allowed)])
+    terms = sum(part.terms for part in surveys)
+    return Plan(labels, totals.document_counts(), terms, cells, support)
 
 
 @dataclass(frozen=True, eq=False)
@@ -143,7 +146,7 @@ def _weighted_cells(counts: Sparse, label_count: int, support: int) -> Sparse:
     rows = np.arange(len(counts), dtype=np.int32).repeat(np.diff(counts.offsets))
     seen = counts.values >= support
     lengths = np.bincount(rows[seen], minlength=len(counts))
-    full = FILL * lengths >= label_count
+    full = 2 * lengths >= label_count * bool(support)
     offsets = offsets_from(np.where(full, label_count, lengths))
     columns, values = np.empty(offsets[-1], np.int32), np.zeros(offsets[-1], np.int64)
     in_full_row, from_full_row = full.repeat(np.diff(offsets)), full.take(rows)

@@ -115,4 +115,4 @@ def _updated(partition: Partition, updates: list[tuple[int, Packed[Update]]]) ->
     if [shard for shard, _ in updates] != sorted(partition.rows):
         raise ConservationError(f"{len(updates)} updates came from {len(partition.rows)} shards.")
     loaded = ((unpack(partition.rows[shard]), unpack(update)) for shard, update in updates)
-    return averaged(unpack(partition.weights), unpack(partition.offsets), loaded)
+    return averaged(unpack(partition.weights), unpack(partition.offsets), loaded, len(updates))

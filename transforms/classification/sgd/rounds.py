@@ -50,7 +50,7 @@ class Rounds(Composite):
             met = (shards, answers) | f"Return weights {number}" >> beam.CoGroupByKey()
             if first:
                 met |= "Make features" >> flat_map(_prepare, plan, *job, keyed=True)
-            run = flat_map(_run_pass, number, *job, keyed=True)
+            run = flat_map(_run_pass, *job, keyed=True)
             requests, shards = _keyed(
                 met | f"Round {number}" >> run.with_outputs(_STATE, main="main")
             )
@@ -121,10 +121,10 @@ def _prepare(group: Any, plan: Plan, settings: Sgd, sizing: Sizing) -> Iterator[
     yield number, ([prepared], list(enumerate(weights)))
 
 
-def _run_pass(group: Any, round_number: int, settings: Sgd, sizing: Sizing) -> Iterator[Any]:
+def _run_pass(group: Any, settings: Sgd, sizing: Sizing) -> Iterator[Any]:
     number, prepared, weights = _complete(group, sizing.partitions)
     with Packer(sizing.scratch) as packer:
-        updates = [*map(packer.pack, shard.run_pass(prepared, weights, settings, round_number))]
+        updates = [*map(packer.pack, shard.run_pass(prepared, weights, settings))]
     return _outputs(number, prepared, enumerate(updates))
 
 

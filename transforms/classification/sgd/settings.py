@@ -10,7 +10,8 @@ from transforms.classification.settings import require_choice
 
 SGD_ALGORITHMS = ("logistic", "nbsvm")
 DEFAULT_ROUNDS = 5
-DEFAULT_SHARDS = 4
+# On held-out data, logistic gains a little from being averaged and nbsvm loses a little.
+_LEAST_SHARDS = {"logistic": 4, "nbsvm": 2}
 _TEXT_PER_SHARD = 128 * MIB
 
 
@@ -19,22 +20,21 @@ class Steps:
     """The constants of AdaGrad. A step is rate * gradient / sqrt(damping + squared gradients).
 
     Attributes:
-      rate: In the first round; round n has rate / n ** decay.
+      rate: With one shard.
       damping: Keeps the steps of rare terms small, which is what regularises the model.
       bias_feature: The value of the feature that every document has.
       negligible: A label whose probability is off by less than this is not updated.
     """
 
     rate: float
-    decay: float
     damping: float
     bias_feature: float
     negligible: float = 0.002
 
 
 STEPS = {
-    "logistic": Steps(rate=1.0, decay=0.5, damping=0.01, bias_feature=0.05),
-    "nbsvm": Steps(rate=0.1, decay=0.5, damping=1.0, bias_feature=1.0),
+    "logistic": Steps(rate=0.8, damping=1.0, bias_feature=0.05),
+    "nbsvm": Steps(rate=0.025, damping=10.0, bias_feature=1.0),
 }
 
 
@@ -52,7 +52,7 @@ class Sgd:
 
     algorithm: str = "logistic"
     rounds: int = DEFAULT_ROUNDS
-    shards: int = DEFAULT_SHARDS
+    shards: int = 4
     learning_rate: float | None = None
     alpha: float = 1.0
     min_count: int = 1
@@ -76,13 +76,17 @@ class Sgd:
     def recorded(self) -> dict[str, Any]:
         """The settings that users choose and this algorithm has, under the names of their flags."""
         names = ["algorithm", "rounds", "shards", "min_count"] + ["alpha"] * self.one_against_rest
-        return {name: getattr(self, name) for name in names} | {"learning_rate": self.rate(1)}
+        rate = self.learning_rate or self.steps.rate
+        return {name: getattr(self, name) for name in names} | {"learning_rate": rate}
 
-    def rate(self, round_number: int) -> float:
-        return (self.learning_rate or self.steps.rate) / round_number**self.steps.decay
+    @property
+    def rate(self) -> float:
+        """Averaging evens out the shards' noise, so more shards may each take longer steps."""
+        return (self.learning_rate or self.steps.rate) * math.sqrt(self.shards)
 
 
-def shards_for(text_bytes: int, ngrams: int = 1) -> int:
+def shards_for(algorithm: str, text_bytes: int = 0, ngrams: int = 1) -> int:
     """Enough for each to fit in memory. A power of two, so that a rough size is good enough."""
+    require_choice("algorithm", algorithm, SGD_ALGORITHMS)
     needed = math.ceil(text_bytes * ngrams**2 / _TEXT_PER_SHARD)
-    return max(DEFAULT_SHARDS, 1 << max(needed - 1, 0).bit_length())
+    return max(_LEAST_SHARDS[algorithm], 1 << max(needed - 1, 0).bit_length())

@@ -91,7 +91,9 @@ def prepare(
 
 
 def run_pass(
-    shard: Prepared, answers: Sequence[Packed[Numbers]], settings: Sgd, round_number: int
+    shard: Prepared,
+    answers: Sequence[Packed[Numbers]],
+    settings: Sgd,
 ) -> Iterator[Update]:
     """The update for each partition, after a pass that starts from the weights in `answers`."""
     owned = list(map(slice, shard.bounds, shard.bounds[1:]))
@@ -101,8 +103,6 @@ def run_pass(
     layout = unpack(shard.layout)
     for examples in shard.examples:
         checkpoint()
-        descend(
-            unpack(examples), layout, shard.label_count, settings, round_number, weights, squares
-        )
+        descend(unpack(examples), layout, shard.label_count, settings, weights, squares)
     for cells in owned:
         yield changes(weights[cells], squares[cells])

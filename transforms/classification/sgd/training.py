@@ -19,7 +19,7 @@ from transforms.classification.naive_bayes import LabelTotals, count_by_label
 from transforms.classification.settings import NaiveBayes
 from transforms.classification.sgd import dealing, layout, shard
 from transforms.classification.sgd.rounds import Rounds
-from transforms.classification.sgd.settings import DEFAULT_ROUNDS, DEFAULT_SHARDS, Sgd
+from transforms.classification.sgd.settings import DEFAULT_ROUNDS, Sgd, shards_for
 from transforms.classification.term_counting import CountTerms
 from transforms.classification.terms import TermBlock
 from transforms.classification.training import Counts, MergeCounts
@@ -41,7 +41,7 @@ class TrainLogistic(Composite):
 
     algorithm: str = "logistic"
     rounds: int = DEFAULT_ROUNDS
-    shards: int = DEFAULT_SHARDS
+    shards: int | None = None
     learning_rate: float | None = None
     alpha: float = 1.0
     min_count: int = 1
@@ -50,8 +50,9 @@ class TrainLogistic(Composite):
 
     def expand(self, documents: beam.PCollection) -> LinearModel:
         require_global_window(documents, "TrainLogistic")
+        shards = shards_for(self.algorithm) if self.shards is None else self.shards
         settings = Sgd(
-            self.algorithm, self.rounds, self.shards, self.learning_rate, self.alpha, self.min_count
+            self.algorithm, self.rounds, shards, self.learning_rate, self.alpha, self.min_count
         )
         return (
             documents
