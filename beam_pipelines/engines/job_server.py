@@ -8,7 +8,6 @@ import shutil
 import signal
 import socket
 import subprocess
-import threading
 import time
 import zipfile
 from collections.abc import Iterator, Sequence
@@ -16,7 +15,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import apache_beam as beam
-import grpc
 from apache_beam.options.pipeline_options import JobServerOptions, PipelineOptions, PortableOptions
 from apache_beam.utils.subprocess_server import JavaJarServer, pick_port
 
@@ -93,7 +91,6 @@ class JobServer:
             portable.job_endpoint = f"localhost:{port}"
             yield
         finally:
-            _hush_workers()
             # Asked politely, it would first wait for its clients. It has no files outside `folder`.
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
@@ -135,15 +132,3 @@ class JobServer:
             time.sleep(0.05)
         ending = "\n".join(log.read_text(errors="replace").splitlines()[-20:])
         raise ChildProcessError(f"The {self.engine} job server did not start.\n{ending}".strip())
-
-
-def _hush_workers() -> None:
-    """Workers in this process outlive the job, and would report the server's end as a crash."""
-    logging.getLogger("apache_beam.runners.worker").setLevel(logging.CRITICAL)
-    report = threading.excepthook
-
-    def report_others(failure: threading.ExceptHookArgs) -> None:
-        if not isinstance(failure.exc_value, grpc.RpcError):
-            report(failure)
-
-    threading.excepthook = report_others

@@ -1,11 +1,15 @@
 """What runners behind a job server share: where Python runs, and where payloads lie."""
 
 import contextlib
+import functools
+import logging
 import os
 import sysconfig
+import threading
 from collections.abc import Iterator
 from typing import Any
 
+import grpc
 from apache_beam.options.pipeline_options import (
     DebugOptions,
     FlinkRunnerOptions,
@@ -13,6 +17,7 @@ from apache_beam.options.pipeline_options import (
     PipelineOptions,
     PortableOptions,
 )
+from apache_beam.runners.worker import sdk_worker
 
 from beam_pipelines.launch.engine import Engine
 from transforms.blocks.errors import InputError
@@ -34,7 +39,24 @@ def connect(
 
 def engine(options: PipelineOptions, workers: int, scratch: str | None) -> Engine:
     in_this_process = options.view_as(PortableOptions).environment_type == "LOOPBACK"
+    if in_this_process:
+        _hush_workers()
     return Engine(workers, scratch, is_embedded=in_this_process)
+
+
+@functools.cache
+def _hush_workers() -> None:
+    """Beam's workers print what they also report, and take the job server's end for a crash."""
+    sdk_worker.print = lambda *_, **__: None
+    report = threading.excepthook
+
+    def report_others(failure: threading.ExceptHookArgs) -> None:
+        if not isinstance(failure.exc_value, grpc.RpcError):
+            report(failure)
+
+    threading.excepthook = report_others
+    # The command's own log filter is gone by the time that the workers notice.
+    logging.getLogger("apache_beam.runners.worker").addHandler(logging.NullHandler())
 
 
 def local_cores() -> int:
