@@ -49,7 +49,7 @@ def descend(
 
 def _lanes_at(context: Any, builder: Any, types_: Any, values: Any, at: int, vector: Any) -> Any:
     """The address of the lanes that arguments `at` (an array) and `at + 1` (an index) name."""
-    return pointer_to(context, builder, types_[at], values[at], values[at + 1], vector, LANES)
+    return pointer_to(context, builder, types_[at], values[at : at + 2], vector, LANES)
 
 
 def _in_all_lanes(builder: Any, number: Any, vector: Any) -> Any:
@@ -81,7 +81,7 @@ def _step_lanes(
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         addresses = [
-            pointer_to(context, builder, signature.args[a], values[a], values[i], _SINGLES, LANES)
+            pointer_to(context, builder, signature.args[a], (values[a], values[i]), _SINGLES, LANES)
             for a, i in ((0, 1), (2, 3), (4, 6), (5, 6))
         ]
         error, ratio, weight, square = (builder.load(a, align=4) for a in addresses)
