@@ -99,7 +99,7 @@ def _naive_bayes(
     reads, model_bytes = [file.path for file in files], estimated_text_bytes(counters)
     if stored:
         stored.require_counts("be added to")
-        refuse_counted(stored, identify(files))
+        refuse_counted(stored, files)
         tokenizer, settings = _settings_of(stored, flags)
         inputs.append(stored.result.manifest["run_id"])
         reads.append(stored.result.folder)
@@ -140,7 +140,7 @@ def _by_sgd(flags: Flags, files: list[InputFile]) -> ModelSource:
 
     tokenizer, text_bytes = tokenizer_from(flags), estimated_text_bytes(files)
     shards = shards_for(flags.algorithm, text_bytes, tokenizer.ngrams)
-    settings = Sgd(**{"shards": shards} | given_settings(flags, Sgd))
+    settings = replace(Sgd(shards=shards), **given_settings(flags, Sgd))
     refuse_unused(flags, settings.recorded(), settings.algorithm)
 
     def build(pipeline: beam.Pipeline, sizing: Sizing) -> Built:

@@ -37,14 +37,21 @@ def descend(
 ) -> None:
     """Updates `weights`, and adds to their `squares` of gradients. See `Layout` for `layout`."""
     features, steps = examples.features, settings.steps
-    documents = (features.offsets, features.columns, features.values, *examples[1:])
+    documents = (features.offsets, features.columns, features.values)
+    given = examples.label_offsets, examples.labels
     step = np.float32(settings.rate), np.float32(steps.damping)
     loss = (label_count, settings.one_against_rest, steps.negligible)
     padded = label_count + LANES
     buffers = np.zeros(padded), np.zeros(padded, np.float32), np.zeros(padded, np.int64)
-    _descend(
-        *documents, *layout, *loss, *step, np.ones(LANES, np.float32), *buffers, weights, squares
+    inputs: tuple[Any, ...] = (
+        *documents,
+        *given,
+        *layout,
+        *loss,
+        *step,
+        np.ones(LANES, np.float32),
     )
+    _descend(*inputs + buffers + (weights, squares))
 
 
 def _lanes_at(context: Any, builder: Any, types_: Any, values: Any, at: int, vector: Any) -> Any:

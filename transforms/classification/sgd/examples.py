@@ -60,8 +60,8 @@ def _features(counts: Sparse, rows: Rows, settings: Sgd) -> Sparse:
     offsets, columns = np.zeros_like(counts.offsets), np.empty(size, np.int32)
     values = np.empty(size, np.float32)
     documents = (counts.offsets, counts.columns, rule.frequencies(counts.values.astype(np.int64)))
-    scaling = (rows.scale, rule.unit_length, rows.bias, settings.steps.bias_feature)
-    _scale(*documents, *scaling, offsets, columns, values)
+    bias = settings.steps.bias_feature
+    _scale(*documents, rows.scale, rule.unit_length, rows.bias, bias, offsets, columns, values)
     return Sparse(offsets, columns[: offsets[-1]], values[: offsets[-1]])
 
 

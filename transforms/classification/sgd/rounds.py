@@ -81,6 +81,8 @@ def _start(
     settings: Sgd,
     sizing: Sizing,
 ) -> Iterator[Any]:
+    if len(dict(requests)) != len(requests):
+        raise ConservationError(f"A shard's terms reached partition {number} twice.")
     counts = unpack(_arrived(table, number))
     has_bias = number == partition.bias_partition(sizing.partitions)
     with Packer(sizing.scratch) as packer:

@@ -26,6 +26,7 @@ from transforms.classification.training import Counts, MergeCounts
 from transforms.io.elements import Batch
 from transforms.text.tokenizer import Tokenizer, TokenizerLike
 
+_RECORDS = "long training records"
 _HANDS, _TOTALS, _SHARDS = "hands", "totals", "shards"
 _DOCUMENTS, _FRAGMENTS = "documents dealt to shards", "fragments of training records"
 
@@ -81,7 +82,7 @@ class TrainBySgd(Composite):
             counts += Counts((), (), entries)
         hands = []
         for label, blocks in branches.items():
-            deal = flat_map(_deal, settings.shards, sizing.scratch)
+            deal = flat_map(_deal, blocks is not terms.output[0], settings.shards, sizing.scratch)
             dealt = blocks | label >> deal.with_outputs(_HANDS, _TOTALS, LEDGER, main="tables")
             counts += Counts((dealt.tables,), (dealt[_TOTALS],), (dealt[LEDGER],))
             hands.append(dealt[_HANDS])
@@ -132,10 +133,12 @@ def _by_record(block: TermBlock, scratch: str | None) -> Iterator[Any]:
 def _join(group: tuple[BlockKey, Iterable[Packed[TermBlock]]]) -> Iterator[Any]:
     fragments = [*map(unpack, group[1])]
     yield dealing.whole_record(fragments)
+    yield sent(_RECORDS, 1)
     yield received(_FRAGMENTS, len(fragments))
 
 
-def _deal(block: TermBlock, shards: int, scratch: str | None) -> Iterator[Any]:
+def _deal(block: TermBlock, is_joined: bool, shards: int, scratch: str | None) -> Iterator[Any]:
+    yield received(_RECORDS, is_joined)
     block = dealing.bagged(block)
     with Packer(scratch) as packer:
         hands = [
@@ -150,7 +153,6 @@ def _deal(block: TermBlock, shards: int, scratch: str | None) -> Iterator[Any]:
         yield beam.pvalue.TaggedOutput(_HANDS, hand)
     yield sent(_DOCUMENTS, len(block) - unlabelled)
     yield tally("training documents", len(block) - unlabelled)
-    yield tally("unlabelled training documents", unlabelled)
     size = sum(payload_bytes(part) for _, (_, *parts) in hands for part in parts)
     yield from shuffled("training documents", len(hands), size)
 

@@ -58,7 +58,7 @@ def _equal_lanes(_: Any, array: Any, index: Any, byte: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector, lane = ir.VectorType(ir.IntType(8), _LANES), ir.IntType(32)
-        address = pointer_to(context, builder, array, arguments[0], arguments[1], vector, _LANES)
+        address = pointer_to(context, builder, array, arguments[:2], vector, _LANES)
         one = builder.insert_element(
             vector(None), builder.trunc(arguments[2], vector.element), lane(0)
         )
