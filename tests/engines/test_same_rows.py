@@ -101,4 +101,5 @@ def test_the_runner_is_the_only_flag_needed(name, inputs, direct, tmp_path, scra
     )
     assert run.returncode == 0 and "Traceback" not in run.stderr, run.stderr
     assert_same_rows(tmp_path / "out", direct / "wordcount")
-    assert_tidy(tmp_path / "out", scratch)
+    # Beam itself leaves some empty folders there.
+    assert not [path for path in scratch.rglob("*") if path.is_file() or "pipelines" in path.name]
