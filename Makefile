@@ -2,6 +2,8 @@
 VENV ?= .venv
 PYTHON = $(VENV)/bin/python
 SYSTEM_PYTHON ?= python3
+KERNEL_TESTS = tests/blocks tests/text tests/reading tests/cooccurrence/test_methods_agree.py \
+	$(addprefix tests/classification/test_,classify_command.py counters_parsing.py sgd.py)
 PYTEST = $(PYTHON) -m pytest -n auto
 
 .PHONY: run test test-bounds test-reference test-browser test-install lint

@@ -3,7 +3,7 @@ import json
 
 import pytest
 
-from beam_pipelines import classify
+from beam_pipelines import classify, train
 from tests.classification import oracle
 from tests.classification.commands import run_classify, write_tsv
 from transforms.classification import messages, scoring
@@ -115,3 +115,15 @@ def test_mistakes_get_one_message(tmp_path, data, capsys, flags, message):
     [line] = capsys.readouterr().err.splitlines()
     assert message in line
     assert not (tmp_path / "out").exists()
+
+
+def test_a_counted_file_that_has_grown_is_refused(tmp_path, capsys):
+    log, model = tmp_path / "log.tsv", tmp_path / "model"
+    log.write_text("1\ta\told\n")
+    assert train.COMMAND.run([f"--input={log}", f"--output={model}"]) == 0
+    adding = [f"--model={model}", f"--input={log}", f"--output={tmp_path / 'sum'}"]
+    log.write_text("1\ta\told\n2\tb\tnew\n")
+    assert train.COMMAND.run(adding) == 2
+    assert "already counted the first 8 bytes of log.tsv" in capsys.readouterr().err
+    log.write_text("2\tb\tonly what is new\n")
+    assert train.COMMAND.run(adding) == 0

@@ -123,3 +123,15 @@ def test_a_faulty_table_is_refused(tmp_path, capsys, table, flags, message):
     paths = [f"--weights={tmp_path / 'weights.csv'}", f"--input={tmp_path / 'test.txt'}"]
     assert classify.COMMAND.run([*paths, f"--output={tmp_path / 'out'}", *flags]) == 2
     assert message in capsys.readouterr().err
+
+
+def test_an_idf_of_one_stays_with_its_term_in_a_saved_model(tmp_path):
+    idfs = {"fine": 1, "dull": 4, "odd": 1, "rare": 7}
+    rows = "".join(f"{term},good,2\n{term},,{idf}\n" for term, idf in idfs.items())
+    (tmp_path / "w.csv").write_text(f"term,label,weight\n,good,0\n,bad,0\n{rows}")
+    (tmp_path / "new.txt").write_text("\n".join(idfs))
+    flags = [f"--weights={tmp_path / 'w.csv'}", "--idf", "--partitions=16"]
+    run_train(tmp_path / "model", *flags)
+    flags = [f"--model={tmp_path / 'model'}", f"--input={tmp_path / 'new.txt'}"]
+    predictions, _ = run_classify(tmp_path / "out", *flags, "--strategy=weights")
+    assert [row.score for row in predictions] == [2 * idf for idf in idfs.values()]

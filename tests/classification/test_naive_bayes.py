@@ -108,6 +108,19 @@ def test_arrow_tables_in_and_out(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(
+    "train",
+    [
+        [Document(1.0, 7.0, "seven"), Document(2, math.nan, "none"), Document(3, [""], "none")],
+        [pa.table({"label": [7.0, math.nan], "text": ["seven", "none"]})],
+        [pa.table({"labels": [["", "7"], [None], None], "text": ["seven", "none", "none"]})],
+    ],
+)
+def test_whole_numbers_and_missing_labels_are_read_as_in_files(train):
+    [prediction] = classified(train, ["none"], top_k=5)
+    assert (prediction.top, prediction.known_terms) == ([("7", 1)], 0)
+
+
 def test_metrics_agree_with_scikit_learn():
     train = oracle.corpus(3, 60)
     test = [d._replace(labels=d.labels[:1]) for d in oracle.corpus(4, 50, ("2", "z", "new"))]

@@ -1,7 +1,5 @@
 import random
-import threading
 
-import apache_beam as beam
 import numpy as np
 import pytest
 from hypothesis import given
@@ -10,6 +8,7 @@ from hypothesis import strategies as st
 from beam_pipelines import classify
 from tests.classification import oracle, sgd_oracle
 from tests.classification.commands import run_classify, run_train, write_jsonl, write_tsv
+from tests.classification.tampering import assert_fails, tamper
 from tests.classification.test_naive_bayes import PETS, classified, in_order
 from transforms import Sizing, Tokenizer, TrainLogistic
 from transforms.blocks import steps
@@ -132,25 +131,14 @@ def test_bad_settings_are_refused(tmp_path, capsys, flags, message):
         ("_run_pass", "state"),
     ],
 )
-def test_a_lost_or_repeated_element_fails_the_job(tmp_path, monkeypatch, function, tag, copies):
-    process, once = steps._Call.process, threading.Lock()
-
-    def faulty(self, element, *args, **kwargs):
-        for output in process(self, element, *args, **kwargs) or ():
-            hit = (
-                getattr(self._function, "__name__", "") == function
-                and (output.tag if isinstance(output, beam.pvalue.TaggedOutput) else None) == tag
-                and once.acquire(blocking=False)
-            )
-            yield from [output] * (copies if hit else 1)
-
-    monkeypatch.setattr(steps._Call, "process", faulty)
+def test_a_lost_or_repeated_element_fails_the_job(
+    tmp_path, monkeypatch, capsys, function, tag, copies
+):
+    tampered = tamper(monkeypatch, function, tag, copies)
     data = write_tsv(tmp_path / "data.tsv", oracle.corpus(9, 12, ("a", "b")))
-    flags = [f"--train={data}", f"--input={data}", f"--output={tmp_path / 'out'}", "--partitions=2"]
+    flags = [f"--train={data}", f"--input={data}", "--algorithm=logistic", "--rounds=2"]
     flags += ["--block_bytes=30"] * (function in ("_by_record", "_join"))
-    assert classify.COMMAND.run([*flags, "--algorithm=logistic", "--rounds=2"]) != 0
-    assert once.locked()
-    assert not (tmp_path / "out").exists()
+    assert_fails(classify, flags, tmp_path / "out", tampered, capsys)
 
 
 @pytest.mark.reference

@@ -23,9 +23,10 @@ def test_every_request_gets_one_answer(max_group_size):
         )
 
 
-def test_a_hot_key_is_answered_in_small_groups():
+@pytest.mark.parametrize("requesters", [3_000, 1])
+def test_a_hot_key_is_answered_in_small_groups(requesters):
     join = RequestAndAnswer(lambda key, value, who: [(value, len(who))], max_group_size=100)
-    requests = [("the", n) for n in range(3_000)]
+    requests = [("the", n % requesters) for n in range(3_000)]
     groups = collect(lambda pipeline: joined(pipeline, requests, [("the", 7)], join))
     assert {value for value, _ in groups} == {7}
     assert sum(size for _, size in groups) == 3_000

@@ -6,12 +6,11 @@ from typing import Any
 import apache_beam as beam
 import pyarrow as pa
 
-from transforms.blocks.documents import LABELS_TYPE
 from transforms.blocks.sizing import DEFAULT_BLOCK_BYTES
 from transforms.blocks.steps import Composite, require_global_window
 from transforms.classification.confusion import Confusion, add_confusions, confusion_of, metrics_of
 from transforms.classification.rows import Metrics
-from transforms.io.elements import Batch
+from transforms.io.elements import Batch, label_lists
 
 
 class Evaluate(Composite):
@@ -31,7 +30,7 @@ class Evaluate(Composite):
 
 
 def _table(predictions: list[Any]) -> pa.Table:
-    labels = pa.array([prediction.labels for prediction in predictions], LABELS_TYPE)
+    labels = label_lists(prediction.labels for prediction in predictions)
     predicted = pa.array([prediction.predicted for prediction in predictions], pa.string())
     return pa.table({"labels": labels, "predicted": predicted})
 

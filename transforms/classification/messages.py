@@ -6,7 +6,7 @@ Under the `weights` strategy a block sends its distinct terms and gets their wei
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa

@@ -14,7 +14,7 @@ from transforms.classification.lookup import Lookup
 
 # Partial scores have a row for each document: a column for each label, and then these sums.
 _SHARED, _SQUARES, _KNOWN_FEATURES, _KNOWN_TERMS, _ALL_FEATURES = range(-5, 0)
-_SUMS = 5
+SUMS = 5
 # Scores that differ by less than this share are equal but for the order of their additions.
 TIE = 1e-12
 _CELLS_AT_ONCE = 1 << 21
@@ -22,12 +22,12 @@ _OCCURRENCES_AT_ONCE = 1 << 18
 
 
 def no_scores(documents: int, label_count: int) -> Floats:
-    return np.zeros((documents, label_count + _SUMS))
+    return np.zeros((documents, label_count + SUMS))
 
 
 def stretches(documents: int, label_count: int) -> Iterator[tuple[int, int]]:
     """Cuts documents into (first, stop) runs whose partial scores take little memory."""
-    step = max(1, _CELLS_AT_ONCE // (label_count + _SUMS))
+    step = max(1, _CELLS_AT_ONCE // (label_count + SUMS))
     for first in range(0, documents, step):
         yield first, min(first + step, documents)
 
@@ -57,7 +57,7 @@ def _add_scores(
     first_pass: bool,
     partial: Out[Floats],
 ) -> None:
-    labels = partial.shape[1] - _SUMS
+    labels = partial.shape[1] - SUMS
     for document in range(len(offsets) - 1):
         scores = partial[document]
         all_features = known_features = squares = shared_sum = 0.0
@@ -114,7 +114,7 @@ def finish(partial: Floats, head: Head, rule: FeatureRule) -> Scores:
     settings = (head.bias, head.base, head.scores_unseen, rule.unit_length)
     _finish(partial, *settings, winner, score, probability, runner_up)
     known_terms = partial[:, _KNOWN_TERMS].astype(np.int64)
-    return Scores(partial[:, :-_SUMS], winner, score, probability, runner_up, known_terms)
+    return Scores(partial[:, :-SUMS], winner, score, probability, runner_up, known_terms)
 
 
 @kernel

@@ -1,7 +1,9 @@
 """Knowing by its content a file that a model has counted, so that none is counted twice."""
 
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 import xxhash
@@ -25,14 +27,20 @@ def identify(files: Sequence[InputFile]) -> list[dict[str, Any]]:
         return list(pool.map(_identify, files))
 
 
-def refuse_counted(model: StoredModel, inputs: Iterable[dict[str, Any]]) -> None:
+def refuse_counted(model: StoredModel, files: Sequence[InputFile]) -> None:
+    """Refuses a file that the model has counted, also under another name or since added to."""
     counted = {(file["bytes"], file["digest"]): file["name"] for file in model.facts["inputs"]}
-    for file in inputs:
+    sizes = defaultdict(list)
+    for (size, _), name in counted.items():
+        sizes[name].append(size)
+    beginnings = [replace(f, size=size) for f in files for size in sizes[f.name] if size < f.size]
+    for number, file in enumerate(identify([*files, *beginnings])):
         name = counted.get((file["bytes"], file["digest"]))
         if name is not None and file["bytes"]:
+            part = "" if number < len(files) else f"the first {file['bytes']:,} bytes of "
             alias = "" if name == file["name"] else f", as {name}"
             raise InputError(
-                f"The model {model.result.folder} has already counted {file['name']}{alias}. "
+                f"The model {model.result.folder} has already counted {part}{file['name']}{alias}. "
                 "Adding it would count its documents twice."
             )
 

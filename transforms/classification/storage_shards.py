@@ -160,9 +160,6 @@ def _rows_from(
             for name, parts in per_term.items():
                 parts.append(_to_numpy(batch[name]))
     joined = {name: np.concatenate(parts) for name, parts in per_term.items()}
-    # An empty array stands for a column of defaults, and spares the scorer a step.
-    defaults = {"shared": 0, "scale": 1}
-    joined = {name: a if np.any(a != defaults[name]) else a[:0] for name, a in joined.items()}
     return Rows(Strings.concat(terms), known.strings, Sparse.concat(cells), joined)
 
 

@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from transforms.classification.scoring import SUMS
 from transforms.classification.terms import TermBlock
 
 _BYTES_PER_COUNT = 12
 _BYTES_PER_SCORE = 8
-_SUMS_PER_DOCUMENT = 5
 
 
 class ModelSize(NamedTuple):
@@ -34,6 +34,6 @@ class Strategy:
             return False
         # Too low if anything: the terms of a block are commoner than most, with more weights.
         weights = len(block.terms) * self.model.bytes_per_term
-        scores = len(block) * (self.model.labels + _SUMS_PER_DOCUMENT) * self.partitions
+        scores = len(block) * (self.model.labels + SUMS) * self.partitions
         counts = len(block.occurrences.columns)
         return counts * _BYTES_PER_COUNT + scores * _BYTES_PER_SCORE < weights

@@ -131,7 +131,6 @@ def _count(block: TermBlock, once_per_document: bool) -> Iterator[Any]:
     yield table
     yield beam.pvalue.TaggedOutput(_TOTALS, totals)
     yield tally("training documents", len(block) * block.starts_records - unlabelled)
-    yield tally("unlabelled training documents", unlabelled)
 
 
 @dataclass(eq=False)

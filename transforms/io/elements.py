@@ -1,13 +1,14 @@
 """The library's edges: ordinary elements or Arrow tables in, blocks inside, rows or tables out."""
 
+import math
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import apache_beam as beam
+import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from apache_beam.transforms.window import BoundedWindow
 from apache_beam.utils.windowed_value import WindowedValue
 
@@ -15,6 +16,8 @@ from transforms.blocks.arrays import offsets_from, runs_within, size_of
 from transforms.blocks.documents import LABELS_TYPE, BlockKey, DocumentBlock
 from transforms.blocks.errors import InputError
 from transforms.blocks.steps import BLOCK, Composite
+from transforms.blocks.strings import Strings
+from transforms.io.reading.cells import as_strings
 
 _BYTES_PER_ELEMENT = 100  # Python's overhead, so that tiny elements fill a block too.
 
@@ -29,17 +32,24 @@ def documents_table(elements: list[Any]) -> pa.Table:
     ids, labels, texts = zip(*elements, strict=True)
     return pa.table(
         {
-            "id": pa.array([None if id is None else str(id) for id in ids], pa.string()),
-            "labels": pa.array(map(_label_list, labels), LABELS_TYPE),
+            "id": pa.array(map(_as_string, ids), pa.string()),
+            "labels": label_lists(labels),
             "text": pa.array(texts, pa.large_string()),
         }
     )
 
 
-def _label_list(labels: Any) -> list[str]:
-    if isinstance(labels, str) or not isinstance(labels, Iterable):
-        labels = [labels]
-    return [str(label) for label in labels if label is not None and label != ""]
+def label_lists(labels: Iterable[Any]) -> pa.Array:
+    """Each item is a label or several. None, NaN and the empty string are no label."""
+    several = ([i] if isinstance(i, str) or not isinstance(i, Iterable) else i for i in labels)
+    return pa.array(([*filter(None, map(_as_string, item))] for item in several), LABELS_TYPE)
+
+
+def _as_string(value: Any) -> str | None:
+    """What `as_strings` makes of a column, for one value."""
+    if isinstance(value, float | np.floating):
+        return None if math.isnan(value) else str(int(value) if value.is_integer() else value)
+    return None if value is None else str(value)
 
 
 def document_blocks(table: pa.Table, block_bytes: int) -> Iterator[DocumentBlock]:
@@ -48,9 +58,12 @@ def document_blocks(table: pa.Table, block_bytes: int) -> Iterator[DocumentBlock
         raise InputError(f"The table has no column 'text', only {table.column_names}.")
     fields = {}
     if "id" in table.column_names:
-        fields["id"] = table["id"].cast(pa.string())
-    for name in {"label", "labels"} & {*table.column_names}:
-        fields["labels"] = _label_lists(table[name].combine_chunks())
+        fields["id"] = as_strings(table["id"])
+    names = [name for name in ("label", "labels") if name in table.column_names]
+    if len(names) > 1:
+        raise InputError("The table has both the columns 'label' and 'labels': drop one.")
+    if names:
+        fields["labels"] = _label_column(table[names[0]])
     whole = DocumentBlock.of((), table["text"], pa.table(fields))
     sizes = offsets_from(whole.ends - whole.starts + 1)
     for first, stop in runs_within(sizes, block_bytes):
@@ -58,13 +71,14 @@ def document_blocks(table: pa.Table, block_bytes: int) -> Iterator[DocumentBlock
         yield DocumentBlock(new_key(), whole.text, *spans, whole.fields.slice(first, stop - first))
 
 
-def _label_lists(column: pa.Array) -> pa.Array:
-    if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
-        return column.cast(LABELS_TYPE).fill_null([])
-    labels = column.cast(pa.string()).fill_null("")
-    given = pc.not_equal(labels, "")
-    offsets = offsets_from(given.to_numpy(zero_copy_only=False))
-    return pa.ListArray.from_arrays(offsets, labels.filter(given), LABELS_TYPE)
+def _label_column(column: pa.ChunkedArray) -> pa.Array:
+    labels, offsets = as_strings(column, keep_lists=True), np.arange(len(column) + 1)
+    if pa.types.is_list(labels.type):
+        labels, offsets = labels.flatten(), labels.offsets.to_numpy()
+    given = np.flatnonzero(np.diff(Strings.from_arrow(labels).offsets))
+    return pa.ListArray.from_arrays(
+        np.searchsorted(given, offsets), labels.take(given), LABELS_TYPE
+    )
 
 
 def new_key() -> BlockKey:

@@ -1,16 +1,20 @@
 """A join in which neither side fits in memory."""
 
-import random
+import pickle
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import apache_beam as beam
+import xxhash
 
 from transforms.blocks.errors import ConservationError, InputError
-from transforms.blocks.steps import Composite, flat_map
+from transforms.blocks.steps import KEYED_BLOCK, Composite, flat_map
 
 Answer: TypeAlias = Callable[..., Iterable[Any]]
+
+_REQUESTS_REMEMBERED = 100_000
 
 
 def send_value(key: Any, value: Any, requesters: Iterable[Any]) -> Iterator[Any]:
@@ -52,7 +56,8 @@ class RequestAndAnswer(Composite):
                 | "Count requests" >> beam.CombinePerKey(sum)
                 | "Find hot keys" >> flat_map(_salts_if_hot, self.max_group_size, keyed=True)
             )
-            requests = requests | "Salt requests" >> flat_map(_salt_request, salts, keyed=True)
+            salt = beam.ParDo(_SaltRequests(), salts).with_output_types(KEYED_BLOCK)
+            requests = requests | "Salt requests" >> salt
             table = table | "Copy hot values" >> flat_map(_copy_to_salts, salts, keyed=True)
         answer = flat_map(_answer_group, self.answer, salted, *self.arguments)
         return (
@@ -72,9 +77,22 @@ def _salts_if_hot(counted: tuple[Any, int], max_group_size: int) -> Iterator[tup
         yield key, -(-requests // max_group_size)
 
 
-def _salt_request(request: tuple[Any, Any], salts: dict[Any, int]) -> Iterator[Any]:
-    key, requester = request
-    yield (key, random.randrange(salts[key]) if key in salts else 0), requester
+class _SaltRequests(beam.DoFn):
+    """Salts by content: with random salts, a replayed bundle could lose or repeat requests."""
+
+    def start_bundle(self) -> None:
+        self._repeats = Counter[int]()
+
+    def process(self, request: Any, salts: Any) -> Any:
+        key, requester = request
+        salt = 0
+        if key in salts:
+            digest = xxhash.xxh3_64_intdigest(pickle.dumps(request))
+            # Equal requests take the salts in turn.
+            salt = (digest + self._repeats[digest]) % salts[key]
+            if digest in self._repeats or len(self._repeats) < _REQUESTS_REMEMBERED:
+                self._repeats[digest] += 1
+        yield (key, salt), requester
 
 
 def _copy_to_salts(entry: tuple[Any, Any], salts: dict[Any, int]) -> Iterator[Any]:

@@ -81,6 +81,8 @@ class Tokenizer:
                     f"The model was made with the Python {split}: pass that to ReadModel."
                 )
             split = function
+        elif function is not None:
+            raise InputError("The model was not made with a Python function: pass no tokenizer.")
         names = ("token_pattern", "lowercase", "ngrams", "stop_words")
         return cls(split, *(settings[name] for name in names))
 
