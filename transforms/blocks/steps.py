@@ -74,6 +74,9 @@ class Composite(beam.PTransform):
 
 DEAL_BY_RESHUFFLE = "deal_by_reshuffle"
 """An experiment for Flink, which places keys by hash but reshuffles in turn, and so evenly."""
+DEAL_WHEN_READY = "deal_when_ready"
+"""An experiment for Spark, whose executors start Python at their first element. An idle stage has
+them all do so; otherwise the one that listed the input takes the blocks while the rest start."""
 
 
 class Deal(Composite):
@@ -83,9 +86,16 @@ class Deal(Composite):
     """
 
     def expand(self, keyed: beam.PCollection) -> beam.PCollection:
-        if keyed.pipeline.options.view_as(DebugOptions).lookup_experiment(DEAL_BY_RESHUFFLE):
+        experiment = keyed.pipeline.options.view_as(DebugOptions).lookup_experiment
+        if experiment(DEAL_WHEN_READY):
+            keyed = keyed | "Wake" >> beam.GroupByKey() | "Ready" >> flat_map(_pairs, keyed=True)
+        if experiment(DEAL_BY_RESHUFFLE):
             return keyed | "Drop keys" >> flat_map(_value) | "In turn" >> beam.Reshuffle()
         return keyed | "Group" >> beam.GroupByKey() | "Drop keys" >> flat_map(_values)
+
+
+def _pairs(group: tuple[Any, Iterable[Any]]) -> list[tuple[Any, Any]]:
+    return [(group[0], value) for value in group[1]]
 
 
 def _value(pair: tuple[Any, Any]) -> list[Any]:
