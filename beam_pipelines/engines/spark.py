@@ -7,13 +7,14 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from apache_beam.options.pipeline_options import PipelineOptions, SparkRunnerOptions
+from apache_beam.options.pipeline_options import DebugOptions, PipelineOptions, SparkRunnerOptions
 
 from beam_pipelines.engines import portable
 from beam_pipelines.engines.job_server import JobServer
 from beam_pipelines.launch.engine import Engine
 from transforms.blocks.errors import InputError
 from transforms.blocks.sizing import DEFAULT_BLOCK_BYTES
+from transforms.blocks.steps import DEAL_WHEN_READY
 
 _LOCAL = re.compile(r"local(?:\[(?:(\d+)|\*)(?:,\s*\d+)?\])?")
 _MOST_TASKS = 2000
@@ -41,10 +42,13 @@ def connect(
         _require_master(spark.spark_master_url)
         # Spark's default counts the executors that have joined, and Beam asks before any has.
         tasks = given or min(max(2, input_bytes // (2 * DEFAULT_BLOCK_BYTES)), _MOST_TASKS)
-        settings = {}
+        options.view_as(DebugOptions).add_experiment(DEAL_WHEN_READY)
+        settings = {
+            # Another executor cannot fetch a step's cached output, and would run the step again.
+            "spark.locality.wait": "60s",
+            "spark.shuffle.reduceLocality.enabled": "false",
+        }
     settings["spark.default.parallelism"] = str(tasks)
-    # A step that fell out of the cache would be run again, for each of its outputs.
-    portable.add_defaults(options, storage_level="MEMORY_AND_DISK")
 
     server = JobServer(
         "Spark",
