@@ -1,9 +1,11 @@
 """Ambiguous, damaged and oversized input gets a message with the place and the cause."""
 
 import gzip
+import json
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tests.reading.driver import read
@@ -12,6 +14,7 @@ from transforms.blocks.errors import InputError
 from transforms.io.reading import Purpose, ReadOptions, limits
 
 TRAINING = {"purpose": Purpose.TRAINING}
+BASKETS = {"purpose": Purpose.BASKET_ROWS, "id_column": "id", "item_column": "items"}
 
 
 @pytest.mark.parametrize("size", [8, 1 << 20])
@@ -21,9 +24,15 @@ TRAINING = {"purpose": Purpose.TRAINING}
         ("a.tsv", "spam\twin\n", {}, r"a.tsv, line 1: expected 3 .* found 2.*--columns"),
         ("a.tsv.gz", "1\ta\tb\n\n2\n", {}, "line 3: expected 3"),
         ("a.tsv", "doc\tkind\ttext\n1\ta\tb\n", {}, "may be a header or a record"),
+        ("a.tsv", "md5\ttext\tkind\n9f\ta\tb\n", {}, "may be a header or a record"),
+        ("a.tsv", "idx\tsentence\tlabel\n0\ta\tb\n", {}, "or a record.*--text_column.*--columns"),
+        ("a.tsv", "id\tcategory\tbody\n1\ta\tb\n", TRAINING, "may be a header or a record"),
         ("a.tsv", "id\tlabel\tbody\n", {}, "no column 'text'.*'body'.*--text_column"),
         ("a.tsv", "1\ta\tb\n", {"text_columns": ("body",)}, "no column 'body'"),
         ("a.tsv", '1\t"a,b"\tc\n', {}, "cells in quotes.*--input_format tsv"),
+        ("a.tsv", "1\ta\tb\n" * 60 + '61\t"a,b"\tc', TRAINING, "line 61: .*cells in quotes"),
+        ("a.tsv", '1\ta\tb\n"2"\ta\tb\n', {}, "line 2: .*cells in quotes"),
+        ("a.csv", ",type,message\n0,text,hello\n1,image,x\n", {}, "no column 'text'.*'message'"),
         ("a.csv", "spam,win\nham,hi\n", {}, "'spam', 'win'.*--text_column.*--columns"),
         ("a.csv", "text,kind\nx,y\n", TRAINING, "no column 'label'.*--label_column"),
         ("a.csv", "text\nx\n", {"label_column": "kind"}, "no column 'kind'"),
@@ -33,10 +42,11 @@ TRAINING = {"purpose": Purpose.TRAINING}
         ("a.csv", 'id,text\n1,a\n2,"cut sho', {}, "line 3: a quoted cell is not closed"),
         ("a.csv", "id,text\n1\n", {}, "line 2: expected 2 columns but found 1"),
         ("a.csv", "id,text\n1,a\n2,é\n".encode("cp1252"), {}, "line 3: .*not utf-8.*--encoding"),
-        ("a.txt", b"a\n\x81\n", {"encoding": "cp1252"}, "line 2: .*not cp1252"),
-        ("a.txt", "\ufeffa", {"encoding": "cp1252"}, "marked as UTF-8"),
-        ("a.txt", "some words".encode("utf-16"), {}, "--encoding utf-16\\."),
-        ("a.txt", "some words".encode("utf-16-le"), {}, "--encoding utf-16-le"),
+        ("a.txt", b"caf\x81", {"encoding": "cp1252"}, "a.txt, at b'caf.*not cp1252.*--encoding"),
+        ("a.txt", "ab".encode("utf-16")[:-1], {"encoding": "utf-16"}, "not utf-16.*--encoding"),
+        ("a.txt", "some words".encode("utf-16"), {}, "line 1: .*not utf-8.*--encoding"),
+        ("a.csv", "id,text\n1,a\n".encode("utf-16"), {}, "not utf-8.*--encoding"),
+        ("a.tsv", "id\tlabel\ttext\n1\ta\tb\n".encode("utf-16"), {}, "not utf-8.*--encoding"),
         ("a.txt", "1\ta\tb\n2\ta\tb\n", {}, "all hold tabs.*--input_format"),
         ("a.txt", "a\n", {"text_columns": ("body",)}, "no columns.*--input_format"),
         ("a.dat", gzip.compress(b"a"), {}, "gzip"),
@@ -49,6 +59,9 @@ TRAINING = {"purpose": Purpose.TRAINING}
         ("a.json", '[\n{"text": "a"}\n]', {}, "line 1: .*not a JSON object"),
         ("a.jsonl", '{"text": "a"}\n{"text": "\\udc00"}', {}, "line 2: .*surrogate"),
         ("a.jsonl", '{"text": ' + "[" * 9999 + "]" * 9999 + "}", {}, "nested too deeply"),
+        ("a.jsonl", '{"text": "", "x": ' + "[" * 501 + "]" * 501 + "}", {}, "limit is 500 levels"),
+        ("a.jsonl", '{"id": 1, "items": ["a", "b"]}', BASKETS, "line 1: its 'items' holds a list"),
+        ("a.parquet", parquet(id=[1], items=[["a", "b"]]), BASKETS, "'items' holds a list"),
         ("a.parquet", "id,text\n", {}, "Cannot read .*a.parquet as Parquet"),
         ("a.parquet", parquet(text=[b"a", b"\xff"]), {}, "row 2: .*not UTF-8"),
         ("a.parquet", parquet(text=pa.array([b"\xff"]).view(pa.string())), {}, "row 1: "),
@@ -106,6 +119,31 @@ def test_line_that_cannot_be_cut(save, monkeypatch, line, message):
 def test_json_nested_to_the_stated_limit(save):
     nested = "[" * 500 + "]" * 500
     assert read(save("a.jsonl", f'{{"text": {nested}}}')).rows == [("1", [], nested)]
+
+
+def test_brackets_in_json_strings_are_not_nesting(save):
+    text = '\\"[{' * 600 + "\\"
+    line = json.dumps({"text": text, "more": [[]] * 600})
+    assert read(save("a.jsonl", line)).rows == [("1", [], text)]
+
+
+@pytest.mark.parametrize("late", ['"id": "x"', '"ID": 7'])
+def test_id_that_first_appears_late_is_not_replaced_by_a_number(save, late):
+    path = save("a.jsonl", '{"text": "a"}\n' * 1000 + f'{{{late}, "text": "b"}}\n')
+    with pytest.raises(InputError, match="line 1001: it has an id"):
+        read(path)
+    assert len(read(path, Purpose.TEXT).rows) == 1001
+
+
+def test_parquet_rows_are_checked_against_the_metadata(save, monkeypatch):
+    path, batches = save("a.parquet", parquet(text=["a", "b", "c"])), pq.ParquetFile.iter_batches
+
+    def losing_a_row(*arguments, **options):
+        return (batch.slice(1) for batch in batches(*arguments, **options))
+
+    monkeypatch.setattr(pq.ParquetFile, "iter_batches", losing_a_row)
+    with pytest.raises(InputError, match=r"a\.parquet .*found 2 rows where its metadata states 3"):
+        read(path)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """Files as people, spreadsheets and Windows save them."""
 
+import csv
 import datetime
 import decimal
 import io
@@ -78,8 +79,33 @@ def test_records_are_not_taken_for_a_header(save):
 
 
 def test_first_record_may_hold_a_column_name(save):
-    assert read(save("a.tsv", "d1\ttext\thello\n")).rows == [("d1", ["text"], "hello")]
+    assert read(save("a.tsv", "d1\ttext\thello\nd2\ta\tb\n")).rows[0] == ("d1", ["text"], "hello")
     assert read(save("a.tsv", "1\tlabel\ttext\n")).rows == [("1", ["label"], "text")]
+
+
+@pytest.mark.parametrize("first", ["Unnamed: 0", "md5", "sha256"])
+def test_header_may_start_with_a_name_that_has_digits(save, first):
+    path = save("a.tsv", f"{first}\ttext\tlabel\n0\thello\tham\n")
+    assert read(path, Purpose.TRAINING).rows == [(["ham"], "hello")]
+
+
+def test_flags_settle_whether_the_first_line_is_a_header(save):
+    path = save("a.tsv", "idx\tsentence\tlabel\n0\thello\tham\n")
+    assert read(path, Purpose.TRAINING, text_columns=("sentence",)).rows == [(["ham"], "hello")]
+    assert len(read(path, Purpose.TRAINING, columns=("id", "labels", "text")).rows) == 2
+
+
+def test_quotes_in_tsv_without_a_header_that_are_text(save):
+    assert read(save("a.tsv", '1\t"\t"a, b"\n')).rows == [("1", ['"'], '"a, b"')]
+    assert read(save("a.tsv", '1\t"a"\tb\n'), input_format="tsv").rows == [("1", ['"a"'], "b")]
+
+
+def test_long_cells_leave_the_csv_module_as_it_was(save):
+    limit = csv.field_size_limit()
+    text = "a, " * 50_000
+    path = save("a.csv", f'id,text\n1,"{text}"\n2, "{text}"\n')
+    assert read(path).rows == [("1", [], text), ("2", [], text)]
+    assert csv.field_size_limit() == limit
 
 
 def test_tsv_with_a_header_but_no_quoting(save):

@@ -102,6 +102,13 @@ def wrong_encoding(options: ReadOptions) -> str:
     )
 
 
+def not_one_item(column: str) -> str:
+    return (
+        f"its {column!r} holds a list or an object, but --item_column takes one item a row; "
+        "give each item a row of its own (explode in pandas, unnest in SQL)"
+    )
+
+
 def whole(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     if isinstance(column, pa.ChunkedArray):
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()

@@ -1,7 +1,5 @@
 """Parsing CSV, and TSV with a header: regular records with Arrow, the rest one by one."""
 
-import csv
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -11,7 +9,7 @@ from transforms.blocks.arrays import Bools, Bytes
 from transforms.blocks.strings import Strings
 from transforms.io.reading import limits
 from transforms.io.reading.cells import BadRecord, Cells, Spans, check_encoding, whole
-from transforms.io.reading.headers import split_cells
+from transforms.io.reading.headers import csv_rows, split_cells
 from transforms.io.reading.layout import Layout
 from transforms.io.reading.options import ReadOptions
 from transforms.io.reading.scanning import scan_csv
@@ -69,7 +67,7 @@ def _parse_regular(records: Spans, layout: Layout) -> dict[int, pa.Array]:
 
 def _parse_few(records: Spans, layout: Layout) -> dict[int, pa.Array]:
     lines = (records.at(row).decode() for row in range(len(records.starts)))
-    rows = list(csv.reader(lines, delimiter=layout.delimiter))
+    rows = csv_rows(lines, delimiter=layout.delimiter)
     return {i: pa.array([row[i] for row in rows], pa.string()) for i in layout.columns.used}
 
 

@@ -13,6 +13,7 @@ from apache_beam.io.filesystem import BeamIOError
 from apache_beam.io.filesystems import FileSystems
 
 from transforms.blocks.errors import InputError
+from transforms.io.folders import is_local
 
 # Typical ratios for prose. They size the job's blocks and have no bearing on its result.
 _EXPANSION = {".gz": 3.0, ".bz2": 3.8, ".xz": 3.8, ".zst": 3.2}
@@ -43,7 +44,7 @@ class InputFile:
 
     @property
     def is_remote(self) -> bool:
-        return _is_remote(self.path)
+        return not is_local(self.path)
 
     @property
     def text_bytes(self) -> int:
@@ -65,14 +66,14 @@ def find_files(patterns: str | Iterable[str]) -> list[InputFile]:
     bases = []
     for pattern in [patterns] if isinstance(patterns, str) else map(str, patterns):
         try:
-            base, matches = (_match_remote if _is_remote(pattern) else _match_local)(pattern)
+            base, matches = (_match_local if is_local(pattern) else _match_remote)(pattern)
         except (OSError, BeamIOError, ValueError) as error:
             raise InputError(f"Cannot list {pattern}: {error}") from error
         if not matches:
             raise InputError(f"No file matches {pattern}.")
         bases.append(base.split("/"))
         for match in sorted(matches):
-            found.setdefault(match[0] if _is_remote(pattern) else os.path.realpath(match[0]), match)
+            found.setdefault(os.path.realpath(match[0]) if is_local(pattern) else match[0], match)
     shared = sum(
         1 for _ in takewhile(lambda names: len(set(names)) == 1, zip(*bases, strict=False))
     )
@@ -80,10 +81,6 @@ def find_files(patterns: str | Iterable[str]) -> list[InputFile]:
         InputFile(path, "/".join(path.split("/")[shared:]), size, modified)
         for path, size, modified in found.values()
     ]
-
-
-def _is_remote(path: str) -> bool:
-    return "://" in path
 
 
 def _is_hidden(name: str) -> bool:

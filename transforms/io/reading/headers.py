@@ -1,20 +1,24 @@
 """Finding the delimiter and the header row at the top of a CSV or TSV file."""
 
 import csv
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+import re
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from transforms.blocks.errors import InputError
 from transforms.io.reading.columns import known_names, listed, plain_name, text_names
-from transforms.io.reading.limits import MAX_RECORD_BYTES, MAX_TITLE_ROWS
+from transforms.io.reading.limits import MAX_TITLE_ROWS
 from transforms.io.reading.options import ReadOptions
 from transforms.io.reading.scanning import scan_csv
 
 DELIMITERS = ",;\t|"
+LONGEST_NAME = 300
 
-csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
+_DIGITS = re.compile(r"\d+")
+_CHANGING_FIELD_LIMIT = threading.Lock()
 
 
 class Row(NamedTuple):
@@ -30,13 +34,22 @@ class Row(NamedTuple):
         return sum(bool(cell.strip()) for cell in self.cells)
 
 
+def csv_rows(records: Iterable[str], **dialect: Any) -> list[list[str]]:
+    """Python's limit on a cell's length is low, and is the whole process's, so it is put back."""
+    with _CHANGING_FIELD_LIMIT:
+        limit = csv.field_size_limit(2**31 - 1)
+        try:
+            return list(csv.reader(records, **dialect))
+        finally:
+            csv.field_size_limit(limit)
+
+
 def split_cells(record: str, delimiter: str) -> list[str] | None:
     """The cells of one record as typed by hand, or None if its quotes make no sense."""
     record = record.strip("\r\n")
     try:
         spaced = delimiter != "\t"
-        rows = csv.reader([record], delimiter=delimiter, skipinitialspace=spaced, strict=True)
-        return next(rows)
+        return csv_rows([record], delimiter=delimiter, skipinitialspace=spaced, strict=True)[0]
     except csv.Error:
         # Programs that write tabs seldom quote, so there a stray quote is part of the text.
         cells = record.split(delimiter)
@@ -56,7 +69,8 @@ def find_header(
 ) -> Row | None:
     """The first row with two known names, or else with that of the text.
 
-    Where a header is `optional`, the rows above it must be too empty to be records.
+    The rows above it must be too empty to be records where a header is `optional`, and too empty
+    to be the real header where it has only one known name.
     """
     known = known_names(options)
     texts = set(map(plain_name, text_names(options)))
@@ -67,7 +81,7 @@ def find_header(
             names, filled = _names_in(row.cells, known), row.filled
             if len(names) > 1 and (not optional or max(above) < filled):
                 return row
-            titles = max(above) < (2 if optional else max(filled, 2))
+            titles = max(above) < 2
             # A title may be the very word "Text", so a row of several cells outranks a lone one.
             if names & texts and titles and min(filled, 2) > best_width:
                 best, best_width = row, min(filled, 2)
@@ -78,7 +92,22 @@ def find_header(
 
 
 def _names_in(cells: Sequence[str], known: set[str]) -> set[str]:
-    return known.intersection(plain_name(cell) for cell in cells if len(cell) < 300)
+    return known.intersection(plain_name(cell) for cell in cells if len(cell) < LONGEST_NAME)
+
+
+def starts_with_id(row: Row, head: bytes, newline: int) -> bool:
+    """Whether the first cell is mostly digits, or differs from the one below in its digits alone.
+
+    So `17` is an id, as is `d1` above `d2`, while `md5` and `Unnamed: 0` are names.
+    """
+    cell = row.cells[0].strip()
+    rest = _DIGITS.sub("", cell)
+    if rest == cell:
+        return False
+    if 2 * len(rest) < len(cell):
+        return True
+    below = next(top_rows(head[row.end :], newline, row.delimiter), None)
+    return bool(below and below.cells and _DIGITS.sub("", below.cells[0].strip()) == rest)
 
 
 def names_one_column(header: Row, options: ReadOptions) -> bool:

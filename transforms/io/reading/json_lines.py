@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.blocks.arrays import Bytes
+from transforms.blocks.arrays import Bools, Bytes
 from transforms.blocks.errors import InputError
 from transforms.io.reading import limits
 from transforms.io.reading.cells import (
@@ -22,6 +22,7 @@ from transforms.io.reading.cells import (
     as_strings,
     check_encoding,
     is_valid,
+    not_one_item,
 )
 from transforms.io.reading.columns import (
     Columns,
@@ -31,12 +32,17 @@ from transforms.io.reading.columns import (
     plain_name,
     text_names,
 )
-from transforms.io.reading.options import ReadOptions
+from transforms.io.reading.options import Purpose, ReadOptions
 from transforms.io.reading.scanning import scan_lines
 
 _SAMPLE_RECORDS = 200
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64(), bool: pa.bool_()}
 _NOT_AN_OBJECT = "it is not a JSON object; JSON Lines has one whole {...} on each line"
+_TOO_DEEP = f"its JSON is nested too deeply; the limit is {limits.MAX_JSON_DEPTH} levels"
+_LATE_ID = (
+    f"it has an id, but the first {limits.JSON_HEAD_LINES:,} lines (or the first MiB) show none, "
+    'so the records are being numbered; start the first record with an "id" too'
+)
 _plain_key = functools.lru_cache(maxsize=1024)(plain_name)
 
 
@@ -64,13 +70,43 @@ def parse(data: Bytes, newline: int, columns: Columns, options: ReadOptions) -> 
     lines = Spans(data, *scan_lines(data, newline, 1))
     bad: list[BadRecord] = []
     lines = lines.take(check_encoding(lines, options, bad))
+    lines = lines.take(_check_depth(lines, bad))
     spellings = {i: {plain_name(columns.names[i])} for i in columns.used}
     if columns.label is not None:
         spellings[columns.label] |= set(map(plain_name, label_names(options)))
     many = len(lines.starts) > limits.FEW_RECORDS
-    if many and not bad and (parsed := _parse_uniform(lines, columns, spellings)):
+    if many and not bad and (parsed := _parse_uniform(lines, columns, spellings, options)):
         return Cells(lines.starts, parsed)
     return _parse_each(lines, columns, spellings, options, bad)
+
+
+def _check_depth(lines: Spans, bad: list[BadRecord]) -> Bools:
+    """Which lines are within the limit on nesting. The others are added to `bad`."""
+    shallow, most = np.ones(len(lines.starts), bool), limits.MAX_JSON_DEPTH + 1
+    if (lines.ends - lines.starts).max(initial=0) > most:
+        openers = np.flatnonzero(_are_brackets(lines.data, "{"))
+        counts = np.searchsorted(openers, lines.ends) - np.searchsorted(openers, lines.starts)
+        for row in np.flatnonzero(counts > most).tolist():
+            if _depth(lines.at(row)) > most:
+                shallow[row] = False
+                bad.append(BadRecord.of(lines.starts[row], _TOO_DEEP, lines.at(row)))
+    return shallow
+
+
+def _depth(line: bytes) -> int:
+    unescaped = line.replace(b"\\\\", b"").replace(b'\\"', b"")
+    outside_strings = np.frombuffer(b"".join(unescaped.split(b'"')[::2]), np.uint8)
+    opens, closes = (_are_brackets(outside_strings, brace) for brace in "{}")
+    return int(np.cumsum(opens.astype(np.int8) - closes).max(initial=0))
+
+
+def _are_brackets(data: Bytes, brace: str) -> Bools:
+    """A brace and its square bracket differ in one bit."""
+    return (data | 0x20) == ord(brace)
+
+
+def _numbers_records(columns: Columns, options: ReadOptions) -> bool:
+    return options.purpose is Purpose.CLASSIFYING and columns.id is None
 
 
 def _objects(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
@@ -81,7 +117,7 @@ def _objects(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
 
 
 def _parse_uniform(
-    lines: Spans, columns: Columns, spellings: dict[int, set[str]]
+    lines: Spans, columns: Columns, spellings: dict[int, set[str]], options: ReadOptions
 ) -> dict[int, pa.Array] | None:
     """None unless the result is sure to be that of `_parse_each`."""
     import pyarrow.json
@@ -95,7 +131,10 @@ def _parse_uniform(
     types = {
         i: _type_of([r.get(name) for r in sample], i == columns.label) for i, name in names.items()
     }
-    schema = pa.schema([(names[i], types[i]) for i in names])
+    absent = ("id", "Id", "ID") if _numbers_records(columns, options) else ()
+    schema = pa.schema(
+        [*((names[i], types[i]) for i in names), *((key, pa.string()) for key in absent)]
+    )
     try:
         table = pyarrow.json.read_json(
             pa.BufferReader(pa.py_buffer(lines.data)),
@@ -105,6 +144,8 @@ def _parse_uniform(
     except pa.ArrowException:
         return None
     if len(table) != len(lines.starts) or not is_valid(table):
+        return None
+    if any(table[key].null_count < len(table) for key in absent):
         return None
     for i, name in names.items():
         column = table[name]
@@ -152,7 +193,7 @@ def _parse_each(
         except json.JSONDecodeError as error:
             cause = f"{_NOT_AN_OBJECT} ({error.msg}: character {error.pos + 1})"
         except RecursionError:
-            cause = "its JSON is nested too deeply"
+            cause = _TOO_DEEP
         except UnicodeEncodeError:
             cause = "it has half of a surrogate pair (\\ud800 to \\udfff), which is no character"
         except ValueError as error:
@@ -174,6 +215,10 @@ def _values(
 ) -> dict[int, Any]:
     if not isinstance(record, dict):
         raise ValueError(_NOT_AN_OBJECT)
+    if _numbers_records(columns, options) and any(
+        value is not None and _plain_key(key) == "id" for key, value in record.items()
+    ):
+        raise ValueError(_LATE_ID)
     values: dict[int, Any] = {}
     lacking = 0
     for i, names in spellings.items():
@@ -182,6 +227,9 @@ def _values(
             found = [value for key, value in record.items() if _plain_key(key) in names]
             lacking += not found and i in columns.texts
             value = next((value for value in found if value is not None), None)
+        is_item = options.purpose is Purpose.BASKET_ROWS and i in columns.texts
+        if is_item and isinstance(value, list | dict):
+            raise ValueError(not_one_item(columns.names[i]))
         if i != columns.label:
             values[i] = _string(value)
         elif isinstance(value, list):

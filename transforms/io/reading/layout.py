@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 from transforms.blocks.errors import InputError
 from transforms.io.reading import headers, json_lines, limits
+from transforms.io.reading.cells import wrong_encoding
 from transforms.io.reading.columns import Columns, choose_columns, plain_name, text_names
 from transforms.io.reading.files import InputFile
 from transforms.io.reading.options import Purpose, ReadOptions
-from transforms.io.reading.streams import open_decompressed, open_text, pieces_of
+from transforms.io.reading.streams import open_text, pieces_of
 
 _FORMAT_OF = {
     ".tsv": "tsv",
@@ -77,9 +78,19 @@ def settle(file: InputFile, options: ReadOptions) -> Layout:
     if format == "parquet":
         from transforms.io.reading import parquet
 
-        columns = choose_columns(parquet.column_names(file), options, file.path)
-        return Layout(Kind.PARQUET, columns, options.label_separator)
+        return Layout(Kind.PARQUET, parquet.columns_of(file, options), options.label_separator)
     head = _head(file, options, limits.HEAD_BYTES if format == "jsonl" else _USUAL_HEAD_BYTES)
+    try:
+        return _settle_text(file, format, head, options)
+    except InputError as error:
+        try:
+            codecs.getincrementaldecoder("utf-8")().decode(head)
+        except UnicodeDecodeError:
+            raise InputError(f"{error} Also, {wrong_encoding(options)}.") from None
+        raise
+
+
+def _settle_text(file: InputFile, format: str, head: bytes, options: ReadOptions) -> Layout:
     newline = _newline(head, format)
     lines = Layout(Kind.LINES, Columns(("text",), (0,)), options.label_separator, newline)
     filled = head.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n,;" if format == "csv" else None)
@@ -103,12 +114,6 @@ def _newline(head: bytes, format: str) -> int:
 
 
 def _head(file: InputFile, options: ReadOptions, size: int) -> bytes:
-    if not options.is_utf8:
-        with open_decompressed(file) as stream:
-            if stream.read(3) == codecs.BOM_UTF8:
-                raise InputError(
-                    f"{file.path} is marked as UTF-8, but --encoding is {options.encoding}."
-                )
     with open_text(file, options) as stream:
         head = b"".join(pieces_of(stream, size))
         if len(head) == size and head.count(_LF) < 2:
@@ -118,12 +123,6 @@ def _head(file: InputFile, options: ReadOptions, size: int) -> bytes:
             raise InputError(f"{file.path} is {advice}.")
     if head[257:263] in (b"ustar\0", b"ustar "):
         raise InputError(f"{file.path} is a tar archive. Unpack it.")
-    # Without a mark, UTF-16 can pass for UTF-8 in which every other character is NUL.
-    halves = head[:4096:2], head[1:4096:2]
-    unmarked = [len(half) > 7 and half.count(0) > 0.6 * len(half) for half in halves]
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or sum(unmarked) == 1:
-        order = "" if head[0] >= 0xFE else "-be" if unmarked[0] else "-le"
-        raise InputError(f"{file.path} looks like UTF-16. If it is, give --encoding utf-16{order}.")
     return head
 
 
@@ -148,7 +147,7 @@ def _check_plain_lines(file: InputFile, head: bytes, newline: int, options: Read
 def _settle_tsv(file: InputFile, head: bytes, lines: Layout, options: ReadOptions) -> Layout:
     header = headers.find_header(head, lines.newline, "\t", options, optional=True)
     if header:
-        header = _confirmed(header, file, options)
+        header = _confirmed(header, file, head, lines.newline, options)
     if header is None and not options.columns and b"\t" not in head:
         header = headers.find_header(head, lines.newline, ",;", options, optional=True)
     if header:
@@ -162,38 +161,43 @@ def _settle_tsv(file: InputFile, head: bytes, lines: Layout, options: ReadOption
         if options.columns or not flagged:
             raise
         raise _no_header(file, head, lines.newline, "\t", options) from None
-    if not options.input_format and options.purpose is not Purpose.TABLE:
-        _check_unquoted(file, head, lines.newline, columns)
+    if not options.columns:
+        _check_first_record(file, head, lines.newline)
     return replace(lines, columns=columns, label_separator=options.label_separator or ",")
 
 
-def _check_unquoted(file: InputFile, head: bytes, newline: int, columns: Columns) -> None:
-    """Quotes around a text may be the author's, but those around labels are a spreadsheet's."""
-    for line in head.split(bytes([newline]), limits.MAX_TITLE_ROWS)[: limits.MAX_TITLE_ROWS]:
-        for cell in line.removeprefix(codecs.BOM_UTF8).split(b"\t", len(columns.names) - 1)[:-1]:
-            if columns.texts == (len(columns.names) - 1,) and re.fullmatch(rb'".+"', cell):
-                raise InputError(
-                    f"{file.path} has cells in quotes, but TSV without a header has no quoting. "
-                    f"Add a first line that names the columns ({', '.join(columns.names)}), or "
-                    "give --input_format tsv to keep the quotes as text."
-                )
+def _check_first_record(file: InputFile, head: bytes, newline: int) -> None:
+    """A header whose text column has some other name must not pass for a record."""
+    row = next(headers.top_rows(head, newline, "\t"), None)
+    if row is None or len(row.cells) < 2:
+        return
+    names = [plain_name(cell) for cell in row.cells if len(cell) < headers.LONGEST_NAME]
+    named = plain_name(row.cells[0]) == "id" or "label" in names or "labels" in names
+    if named and not headers.starts_with_id(row, head, newline):
+        raise _header_or_record(file)
 
 
-def _confirmed(header: headers.Row, file: InputFile, options: ReadOptions) -> headers.Row | None:
+def _header_or_record(file: InputFile) -> InputError:
+    return InputError(
+        f"The first line of {file.path} may be a header or a record. If it is a header, name its "
+        "column of text with --text_column; if it is a record, give --columns id,labels,text."
+    )
+
+
+def _confirmed(
+    header: headers.Row, file: InputFile, head: bytes, newline: int, options: ReadOptions
+) -> headers.Row | None:
     """Where there need be no header, a record's label or text may be a word such as `text`."""
     cells, doubtful = header.cells, headers.names_one_column(header, options)
     if options.columns:
         return None if doubtful and len(options.columns) > 1 else header
     if options.text_columns or options.item_column or len(cells) < len(_TSV_COLUMNS):
         return header
-    starts_with_id = any(map(str.isdigit, cells[0]))
-    if starts_with_id and (doubtful or len(cells) == len(_TSV_COLUMNS)):
+    may_be_record = doubtful or len(cells) == len(_TSV_COLUMNS)
+    if may_be_record and headers.starts_with_id(header, head, newline):
         return None
     if doubtful and plain_name(cells[0]) != "text":
-        raise InputError(
-            f"The first line of {file.path} may be a header or a record. Give --text_column text "
-            "if it is a header, or --columns id,labels,text if it is a record."
-        )
+        raise _header_or_record(file)
     return header
 
 
@@ -201,7 +205,7 @@ def _settle_csv(file: InputFile, head: bytes, lines: Layout, options: ReadOption
     optional = bool(options.columns)
     header = headers.find_header(head, lines.newline, headers.DELIMITERS, options, optional)
     if header and optional:
-        header = _confirmed(header, file, options)
+        header = _confirmed(header, file, head, lines.newline, options)
     if header:
         return _with_header(file, head, header, lines, options)
     if not options.columns:

@@ -13,6 +13,9 @@ HEAD_BYTES = 1 * MIB
 
 JSON_HEAD_LINES = 1000
 
+MAX_JSON_DEPTH = 500
+"""Levels of lists and objects within a record. Python's parser gives up at about twice this."""
+
 FEW_RECORDS = 50
 """Python parses this many in less time than Arrow takes to start a reader and its thread."""
 

@@ -13,9 +13,10 @@ import pyarrow.parquet as pq
 
 from transforms.blocks.errors import InputError
 from transforms.blocks.sizing import MIB
-from transforms.io.reading.cells import BadRecord, Cells, as_strings, is_valid
-from transforms.io.reading.columns import Columns
+from transforms.io.reading.cells import BadRecord, Cells, as_strings, is_valid, not_one_item
+from transforms.io.reading.columns import Columns, choose_columns
 from transforms.io.reading.files import InputFile
+from transforms.io.reading.options import Purpose, ReadOptions
 from transforms.io.reading.streams import open_decompressed, open_raw
 
 # Stored sizes say little about dictionary-encoded text, so the rows of a batch are capped too.
@@ -51,9 +52,14 @@ def open_parquet(file: InputFile) -> Iterator[pq.ParquetFile]:
             raise InputError(f"Cannot read {file.path} as Parquet: {error}") from error
 
 
-def column_names(file: InputFile) -> list[str]:
+def columns_of(file: InputFile, options: ReadOptions) -> Columns:
     with open_parquet(file) as parquet:
-        return parquet.schema_arrow.names
+        schema = parquet.schema_arrow
+        columns = choose_columns(schema.names, options, file.path)
+    item = schema.field(columns.texts[0])
+    if options.purpose is Purpose.BASKET_ROWS and pa.types.is_nested(item.type):
+        raise InputError(f"{file.path}: {not_one_item(item.name)}.")
+    return columns
 
 
 def row_groups(parquet: pq.ParquetFile, columns: Columns) -> list[RowGroup]:
@@ -66,7 +72,13 @@ def row_groups(parquet: pq.ParquetFile, columns: Columns) -> list[RowGroup]:
         size = sum(group.column(leaf).total_uncompressed_size for leaf in leaves)
         groups.append(RowGroup(number, first_row, group.num_rows, size))
         first_row += group.num_rows
+    _check_rows(first_row, parquet.metadata.num_rows)
     return groups
+
+
+def _check_rows(found: int, stated: int) -> None:
+    if found != stated:  # `open_parquet` adds the file's name.
+        raise pa.ArrowInvalid(f"found {found:,} rows where its metadata states {stated:,}.")
 
 
 def tables(
@@ -78,11 +90,14 @@ def tables(
     row, held_bytes = groups[0].first_row if groups else 0, 0
     for group in groups:
         rows = min(_BATCH_ROWS, 1 + group.rows * min(size, _BATCH_BYTES) // max(group.size, 1))
+        read = 0
         for batch in parquet.iter_batches(rows, [group.number], names, use_threads=False):
+            read += len(batch)
             held.append(batch := _decoded(batch))
             if (held_bytes := held_bytes + batch.nbytes) >= size:
                 yield row, (table := pa.Table.from_batches(held))
                 row, held, held_bytes = row + len(table), [], 0
+        _check_rows(read, group.rows)
     if held:
         yield row, pa.Table.from_batches(held)
 

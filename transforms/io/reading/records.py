@@ -90,7 +90,8 @@ def _piece_cells(chunk: Chunk, options: ReadOptions) -> Cells:
     cells = _cells(np.frombuffer(head + b"x", np.uint8), layout, options)
     # Other workers already have the rest of the record, so it cannot be set aside.
     if cells.bad or not is_utf8(data):
-        raise chunk.source.error(offset, wrong_encoding(options), options)
+        cause = cells.bad[0].cause if cells.bad else wrong_encoding(options)
+        raise chunk.source.error(offset, cause, options)
     start, end = 0 if position else len(head), len(data)
     if data[-1] == layout.newline:
         end -= 1

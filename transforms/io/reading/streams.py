@@ -1,7 +1,6 @@
 """Opening a file as a stream of UTF-8 bytes."""
 
 import bz2
-import codecs
 import contextlib
 import io
 import lzma
@@ -16,6 +15,7 @@ from isal import igzip, isal_zlib
 from transforms.blocks.errors import InputError
 from transforms.blocks.ranges import read_range
 from transforms.blocks.sizing import MIB
+from transforms.io.reading.cells import wrong_encoding
 from transforms.io.reading.files import InputFile
 from transforms.io.reading.options import ReadOptions
 
@@ -33,10 +33,6 @@ _READ_ERRORS: Any = (
     lzma.LZMAError,
     isal_zlib.error,
 )
-
-# Undecodable bytes become invalid UTF-8, so they spoil their own record and no other.
-_SPOIL = "transforms.io.reading.spoil"
-codecs.register_error(_SPOIL, lambda error: ("\udcff", error.end))
 
 
 @contextlib.contextmanager
@@ -72,15 +68,20 @@ def open_decompressed(file: InputFile) -> Iterator[BinaryIO]:
 
 @contextlib.contextmanager
 def open_text(file: InputFile, options: ReadOptions) -> Iterator[BinaryIO]:
-    """The file decompressed and recoded as UTF-8, which is not validated yet."""
+    """The file decompressed and recoded as UTF-8. If it is stored so, it is not validated yet."""
     with open_decompressed(file) as stream:
         if options.is_utf8:
             yield stream
             return
+        stored = pa.PythonFile(_LeftOpen(stream), mode="r")
         try:
-            yield io.BufferedReader(_Recoded(stream, options.encoding))
+            with pa.transcoding_input_stream(stored, options.encoding, "utf-8") as recoded:
+                yield recoded
         except UnicodeError as error:
-            raise InputError(f"{file.path} is not in {options.encoding}: {error}.") from error
+            place = file.path
+            if isinstance(error, UnicodeDecodeError):
+                place += f", at {error.object[max(0, error.start - 30) : error.start + 10]!r}"
+            raise InputError(f"{place}: {wrong_encoding(options)}.") from error
 
 
 def is_seekable(file: InputFile, options: ReadOptions) -> bool:
@@ -130,25 +131,6 @@ class _RemoteFile(io.RawIOBase):
             raise changed(self._file)
         self._at += len(wanted)
         return len(wanted)
-
-
-class _Recoded(io.RawIOBase):
-    def __init__(self, stream: BinaryIO, encoding: str) -> None:
-        self._stream = stream
-        self._decoder = codecs.getincrementaldecoder(encoding)(_SPOIL)
-        self._ready = io.BytesIO()
-
-    def readable(self) -> bool:
-        return True
-
-    def readinto(self, target: Any) -> int:
-        while not (count := self._ready.readinto(target)):
-            stored = self._stream.read(1 << 18)
-            text = self._decoder.decode(stored, final=not stored)
-            if not stored and not text:
-                break
-            self._ready = io.BytesIO(text.encode(errors="surrogatepass"))
-        return count
 
 
 class _LeftOpen(io.RawIOBase):
