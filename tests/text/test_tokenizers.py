@@ -86,6 +86,14 @@ def test_a_pattern_gives_whole_nonempty_matches():
     assert terms_of(["Ab-c d"], pattern=r"\S+ d", lowercase=False) == [["Ab-c d"]]
 
 
+@pytest.mark.parametrize("before", [1, 9_999, 15_000])
+def test_limit_on_combining_marks_in_a_row(before):
+    text = "a" * before + "\u0301" * 9_999 + "\u0323"
+    assert terms_of([text]) == [oracle.tokens(text)]
+    with pytest.raises(InputError, match="more than 10,000 combining marks"):
+        terms_of([text + "\u0301"])
+
+
 def test_a_function_splits():
     assert terms_of(["A b;c", ""], split=lambda text: text.split(";")) == [["a b", "c"], []]
 

@@ -15,7 +15,7 @@ from transforms.blocks.errors import InputError
 from transforms.blocks.sparse import Sparse, bags, sum_rows
 from transforms.blocks.strings import Strings
 from transforms.classification.linear import FeatureRule, Head, Shard, Weights, in_label_order
-from transforms.classification.settings import NaiveBayes
+from transforms.classification.settings import NaiveBayes, check_label_count
 from transforms.classification.terms import TermBlock
 
 
@@ -37,6 +37,7 @@ class LabelTotals:
         for part in parts:
             documents.update(part.documents)
             unlisted.update(part.unlisted)
+            check_label_count(len(documents))
         if not documents:
             raise InputError("The training data has no labelled documents.")
         return cls(dict(sorted(documents.items())), dict(sorted(unlisted.items())))
@@ -58,6 +59,7 @@ class Counted(NamedTuple):
 def count_by_label(block: TermBlock, once_per_document: bool) -> Counted:
     """How often each term occurs under each label, or in how many of its documents."""
     labels, labelling = block.labels()
+    check_label_count(len(labels))
     members, width = labelling.transposed(len(labels)), len(block.terms)
     occurrences = block.occurrences
     if once_per_document:

@@ -10,6 +10,15 @@ NAIVE_BAYES_ALGORITHMS = ("multinomial", "complement", "bernoulli")
 PRIORS = ("empirical", "laplace", "uniform")
 UNSEEN_WORDS = ("ignore", "smooth")
 STRATEGIES = ("auto", "weights", "partial_scores")
+MAX_LABELS = 100_000
+
+
+def check_label_count(count: int) -> None:
+    if count > MAX_LABELS:
+        raise InputError(
+            f"There are more than {MAX_LABELS:,} distinct labels, which is the limit for a model. "
+            "Check that the column of labels does not hold ids or text."
+        )
 
 
 def require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:

@@ -7,8 +7,13 @@ import functools
 import sys
 import unicodedata
 from collections.abc import Iterable
+from itertools import takewhile
 
 import numpy as np
+
+from transforms.blocks.errors import InputError
+
+MAX_MARKS = 10_000
 
 # An entry holds the lower-case code point, then these flags, then the canonical combining class.
 LOWER_CASE = (1 << 21) - 1
@@ -49,6 +54,23 @@ def learn(code_points: Iterable[int]) -> None:
     """Fills in TABLE. Threads that race here write the same values."""
     for code in code_points:
         TABLE[code] = _describe(code)
+
+
+def composed(text: str) -> str:
+    """The text in NFC. Python sorts each run of marks in quadratic time, hence their limit."""
+    # A run past the limit cannot fit between two of these positions.
+    for at in range(MAX_MARKS, len(text), MAX_MARKS):
+        before = _leading_marks(reversed(text[at - MAX_MARKS : at]))
+        if before + _leading_marks(text[at : at + MAX_MARKS + 1]) > MAX_MARKS:
+            raise InputError(
+                f"The text that starts {text[:40]!r} has more than {MAX_MARKS:,} combining marks "
+                "in a row, which is the limit of the unicode tokenizer."
+            )
+    return unicodedata.normalize("NFC", text)
+
+
+def _leading_marks(text: Iterable[str]) -> int:
+    return sum(1 for _ in takewhile(lambda c: unicodedata.category(c)[0] == "M", text))
 
 
 def _describe(code: int) -> int:

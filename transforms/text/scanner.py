@@ -1,6 +1,5 @@
 """The compiled loop behind the three built-in tokenizers."""
 
-import unicodedata
 from typing import Any
 
 import numpy as np
@@ -29,7 +28,7 @@ def scan(text: Bytes, starts: Int64s, ends: Int64s, rule: int, lowercase: bool) 
     # Composing accents and context-dependent case are rare, and Python knows their rules.
     rewritten = Strings.from_spans(text, starts[irregular], ends[irregular]).to_list()
     if rule == UNICODE:
-        rewritten = [unicodedata.normalize("NFC", document) for document in rewritten]
+        rewritten = [characters.composed(document) for document in rewritten]
     if lowercase:
         rewritten = [document.lower() for document in rewritten]
     both = Strings.concat([Strings.from_spans(text, starts, ends), Strings.of(rewritten)])

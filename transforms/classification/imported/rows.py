@@ -18,6 +18,7 @@ from transforms.blocks.sparse import Sparse
 from transforms.blocks.strings import Strings
 from transforms.classification.imported.table import Features
 from transforms.classification.linear import Head, Shard, Weights
+from transforms.classification.settings import check_label_count
 from transforms.text.tokenizer import Tokenizer
 
 _BIAS_RULE = "a row with an empty term (its weight may be 0)"
@@ -123,6 +124,7 @@ def head_of(biases: Iterable[tuple[str, float]]) -> Head:
     [(label, times)] = Counter(labels).most_common(1)
     if times > 1:
         raise InputError(f"The table of weights gives the bias of {label!r} {times} times.")
+    check_label_count(len(labels))
     return Head(labels, np.array(values), np.zeros(len(labels)))
 
 
