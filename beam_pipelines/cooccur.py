@@ -134,7 +134,7 @@ def _refuse_idle_flags(flags: Flags) -> None:
 
     baskets, context = flags.context == "basket", f"--context {flags.context}"
     refuse(flags.context == "window", f"is for windows, not {context}", *WINDOW_ONLY)
-    refuse(baskets, "needs --context basket", "item_column", "item_separator")
+    refuse(baskets, "needs --context basket", "id_column", "item_column", "item_separator")
     refuse(not flags.item_column, "is for lines, not for rows of --item_column", "item_separator")
     tokens = (*(flag.name for flag in _TOKENS.flags if flag.name != "lowercase"), "text_column")
     refuse(not baskets, "is for text; the items of baskets are taken as they are", *tokens)
@@ -206,7 +206,13 @@ def summarize(manifest: dict[str, Any]) -> Summary:
     if "terms" in totals:
         noun = "item" if settings["context"] == "basket" else "term"
         line += f" from a vocabulary of {counted(totals['terms'], noun)}"
-    return Summary(f"{read} in {counted(settings['input_files'], 'file')}", [f"{line}."])
+    lines = [f"{line}."]
+    if totals.get("basket lines records") and 0 < totals.get("tokens", 0) == totals.get("contexts"):
+        lines.append(
+            "Every basket has one item. If items are not separated by "
+            f"'{settings['item_separator']}', give --item_separator."
+        )
+    return Summary(f"{read} in {counted(settings['input_files'], 'file')}", lines)
 
 
 COMMAND = Command(

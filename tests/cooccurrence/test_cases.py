@@ -84,6 +84,24 @@ def test_an_oversized_context_is_a_bad_record(tmp_path, capsys, tuning):
     assert json.loads((output / "_rejected/records.jsonl").read_text())["position"] == "line 3"
 
 
+@methods
+def test_every_context_may_be_rejected(tmp_path, method):
+    flags = {"context": "document", "max_context_size": 3, "max_bad_records": 1}
+    assert rows(tmp_path, "a b c d", method=method, **flags) == []
+
+
+def test_a_quoted_item_is_not_split_in_silence(tmp_path, capsys):
+    text = '12" pizza,"tea"\n\njam,"nuts, salted",tea\n'
+    assert run(tmp_path, text, context="basket")[0] == 2
+    assert "input.txt, line 3: the item '\"nuts' opens a quote" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("separator", [",", ";"])
+def test_baskets_of_one_item_each_point_to_the_separator(tmp_path, capsys, separator):
+    result(tmp_path, "tea;jam\ntea;nuts\n", context="basket", item_separator=separator)
+    assert ("--item_separator" in capsys.readouterr().out) == (separator == ",")
+
+
 def test_too_many_oversized_baskets_fail_the_job(tmp_path, capsys):
     flags = {"context": "basket", "max_context_size": 1, "max_bad_records": 1}
     assert run(tmp_path, "a;b\nc\nd;e", item_separator=";", **flags)[0] == 2
@@ -101,6 +119,7 @@ def test_too_many_oversized_baskets_fail_the_job(tmp_path, capsys):
         ({"shift": 5}, "only ppmi"),
         ({"shift": 0, "measures": "ppmi"}, "above 0"),
         ({"item_column": "sku"}, "needs --context basket"),
+        ({"id_column": "order"}, "--id_column needs --context basket"),
         ({"context": "basket", "tokenizer": "alnum"}, "taken as they are"),
         ({"context": "basket", "name": "table.csv"}, "--input_format txt"),
         ({"output_format": "glove", "measures": "pmi"}, "counts alone"),

@@ -10,10 +10,12 @@ from transforms.blocks.arrays import Int64s, offsets_from
 from transforms.blocks.counts import CountTable
 from transforms.blocks.dictionary import Dictionary
 from transforms.blocks.documents import BlockKey, DocumentBlock
+from transforms.blocks.errors import InputError
 from transforms.blocks.ragged import group_order
 from transforms.blocks.sparse import Sparse
 from transforms.blocks.strings import Strings
 from transforms.cooccurrence.columns import compact_table
+from transforms.io.reading.locations import place_of
 from transforms.text.tokens import TokenBlock
 
 
@@ -21,7 +23,25 @@ def split_lines(block: DocumentBlock, separator: str) -> TokenBlock:
     """Each line's items."""
     lists = pc.split_pattern(_texts(block).to_arrow(), separator)
     offsets = np.frombuffer(lists.buffers()[1], np.int32)[: len(lists) + 1].astype(np.int64)
-    return named_terms(block.key, Strings.from_arrow(lists.values), offsets, block.fields)
+    items = named_terms(block.key, Strings.from_arrow(lists.values), offsets, block.fields)
+    _refuse_open_quotes(items)
+    return items
+
+
+def _refuse_open_quotes(items: TokenBlock) -> None:
+    """Such an item is the first half of a cell that a spreadsheet quoted for its separator."""
+    names = items.terms.to_arrow()
+    quoted = np.flatnonzero(pc.starts_with(names, '"').to_numpy(zero_copy_only=False))
+    unclosed = quoted[pc.count_substring(names.take(quoted), '"').to_numpy() % 2 == 1]
+    if len(unclosed):
+        first = int(np.isin(items.ids, unclosed).argmax())
+        row = int(np.searchsorted(items.offsets, first, "right")) - 1
+        place = ", ".join(filter(None, place_of(items.fields, row))) or "In the input"
+        name = names[int(items.ids[first])].as_py()
+        raise InputError(
+            f"{place}: the item {name[:40]!r} opens a quote and does not close it. Basket lines "
+            "have no quoting: use an --item_separator that no item holds, or one row for each item."
+        )
 
 
 def named_terms(

@@ -59,7 +59,7 @@ def _plan(keyed: tuple[int, list[Any]], limit: int | None, workers: int) -> Iter
     total = sum(size for _, size, _ in blocks)
     yield received(FOR_PLANNING, total)
     count = len(blocks)
-    if limit:
+    if limit and total:  # There is nothing to share out if every context was rejected.
         count = min(count, workers * math.ceil(total / (workers * limit)))
     numbers, done = {}, 0
     for number, (key, size, _) in enumerate(blocks):
