@@ -3,7 +3,6 @@
 import importlib
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from beam_pipelines.engines.storage import skip_credentials_for_emulator
 from beam_pipelines.flags import Flag, Flags, Group, did_you_mean, parse
@@ -12,9 +11,6 @@ from beam_pipelines.launch.failures import report
 from beam_pipelines.show.page import View
 from beam_pipelines.usage import help_text, wants_help
 from transforms.blocks.errors import InputError
-
-if TYPE_CHECKING:
-    pass
 
 PURPOSE = "Look at any result or model, local or on gs://. Runs no pipeline."
 EXAMPLES = (
@@ -69,6 +65,7 @@ def run(arguments: Sequence[str]) -> int:
     with logs.capturing(verbose=False):
         try:
             _show(*parse_arguments(arguments))
+            sys.stdout.flush()  # The output is the result, so a full disk is a failure.
         except BrokenPipeError:  # As in `show ... | head`.
             return 0
         except (Exception, KeyboardInterrupt) as error:

@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from beam_pipelines.show.page import TELLING_NOTE, HeatMap, Page, Section, Table, TermLists, View
-from beam_pipelines.show.rows import TABLE_FORMATS, best_of, pieces
+from beam_pipelines.show.rows import best_of, pieces
+from transforms.io.manifest import TABLE_FORMATS
 from transforms.io.results import Result
 
 _LABELS_IN_HEAT_MAP = 300

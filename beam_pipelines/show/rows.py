@@ -1,4 +1,4 @@
-"""Picking a few rows out of a result, with only a piece of it in memory at a time."""
+"""Picking a few rows out of a result, with only one of its parts in memory at a time."""
 
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
@@ -6,12 +6,12 @@ from typing import Any, Literal, TypeAlias
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from transforms.io.results import Result
 
 Order: TypeAlias = Sequence[tuple[str, Literal["ascending", "descending"]]]
 
-TABLE_FORMATS = ("parquet", "jsonl", "tsv")
 _PIECE_ROWS = 1 << 19
 
 
@@ -22,7 +22,8 @@ def pieces(result: Result, columns: Sequence[str]) -> Iterator[pa.Table]:
         if result.format != "parquet":
             yield result.read_part(part, columns)
             continue
-        with result.parquet(part) as file:
+        file_content = pa.BufferReader(result.read_bytes(part))  # This checks its checksum.
+        with result.reading(part), pq.ParquetFile(file_content) as file:
             for batch in file.iter_batches(_PIECE_ROWS, columns=columns):
                 yield pa.table(batch)
 

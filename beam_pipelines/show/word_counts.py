@@ -12,10 +12,10 @@ _COLUMNS = ("term", "count")
 
 
 def describe(result: Result, view: View) -> Page:
-    best, tokens = Best([("count", "descending"), ("term", "ascending")], view.rows), 0
+    best = Best([("count", "descending"), ("term", "ascending")], view.rows)
+    tokens = result.manifest["totals"].get("tokens", 0)  # Also those under --min_count.
     wanted = spellings(view.term) if view.term else []
     for piece in pieces(result, _COLUMNS):
-        tokens += pc.sum(piece["count"]).as_py()
         best.add(piece.filter(pc.is_in(piece["term"], pa.array(wanted))) if wanted else piece)
     rows = [(term, count, 1e6 * count / tokens) for term, count in best.rows(_COLUMNS)]
     if wanted and not rows:

@@ -110,6 +110,20 @@ def test_word_counts(corpus, tmp_path):
     )
 
 
+def test_rates_are_of_all_tokens_and_damage_is_noticed(tmp_path, capsys):
+    (tmp_path / "a.txt").write_text("a a b c\n")
+    folder = make("wordcount", tmp_path / "out", f"--input={tmp_path / 'a.txt'}", "--min_count=2")
+    [(_, _, rate)] = rows_under("Commonest", show(folder))
+    assert float(rate.replace(",", "")) == 500_000
+
+    [part] = folder.glob("part-*")
+    content = bytearray(part.read_bytes())
+    content[len(content) // 3] ^= 1
+    part.write_bytes(content)
+    assert run([str(folder)]) == 2
+    assert "does not match its checksum" in capsys.readouterr().err
+
+
 @given(
     st.lists(st.lists(st.tuples(st.integers(0, 5), st.text("ab", max_size=3)))), st.integers(1, 6)
 )

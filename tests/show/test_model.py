@@ -1,5 +1,7 @@
 import json
 import re
+import subprocess
+import sys
 from collections import Counter
 
 import numpy as np
@@ -123,3 +125,10 @@ def test_a_model_as_counters(training, model, capfd):
     lines = capfd.readouterr().out.splitlines()
     count = sum(r["text"].split().count("w1") for r in training[1] if r["label"] == "bee")
     assert {f"W=w1,Y=bee\t{count}", "Y=*\t50"} <= set(lines)
+
+
+def test_counters_that_cannot_be_written_are_a_failure(model):
+    command = [sys.executable, "-m", "beam_pipelines.show", str(model), "--as=counts"]
+    with open("/dev/full", "wb") as full:
+        done = subprocess.run(command, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1 and "No space left" in done.stderr

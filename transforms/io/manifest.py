@@ -13,6 +13,7 @@ MANIFEST = "_manifest.json"
 FORMAT = "beam-pipelines"
 FORMAT_VERSION = 1
 REJECTED = "_rejected"
+TABLE_FORMATS = ("parquet", "jsonl", "tsv")
 
 Manifest: TypeAlias = dict[str, Any]
 

@@ -14,7 +14,7 @@ import xxhash
 
 from transforms.blocks.errors import InputError
 from transforms.io import folders
-from transforms.io.manifest import MANIFEST, REJECTED, Manifest, read_manifest
+from transforms.io.manifest import MANIFEST, REJECTED, TABLE_FORMATS, Manifest, read_manifest
 from transforms.io.stretches import CheckedReader
 
 FileEntry: TypeAlias = dict[str, Any]
@@ -71,7 +71,7 @@ class Result:
 
     def read_part(self, file: FileEntry, columns: Sequence[str] | None = None) -> pa.Table:
         """The rows of one part, in any of the tabular formats."""
-        if self.format not in ("parquet", "jsonl", "tsv"):
+        if self.format not in TABLE_FORMATS:
             raise InputError(f"{self.folder} is in the {self.format} format, which is no table.")
         content = self.read_bytes(file)
         with self.reading(file):

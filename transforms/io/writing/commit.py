@@ -15,9 +15,9 @@ import pyarrow as pa
 from transforms.blocks.errors import ConservationError
 from transforms.blocks.ledger import Entry, Ledger, sent
 from transforms.blocks.steps import Composite, flat_map
-from transforms.io.manifest import FORMAT, FORMAT_VERSION, REJECTED, Manifest, plain
+from transforms.io.manifest import FORMAT, FORMAT_VERSION, REJECTED, TABLE_FORMATS, Manifest, plain
 from transforms.io.writing.destination import Destination
-from transforms.io.writing.parts import TABLE_FORMATS, Part, write_bytes, write_part
+from transforms.io.writing.parts import Part, write_bytes, write_part
 from transforms.io.writing.publishing import publish
 
 _FILES = "output files"

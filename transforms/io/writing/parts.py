@@ -15,11 +15,10 @@ import xxhash
 from transforms.blocks import progress
 from transforms.blocks.errors import name_file
 from transforms.io import folders
+from transforms.io.manifest import TABLE_FORMATS
 from transforms.io.stretches import StretchChecksums
 from transforms.io.writing.destination import Destination
 from transforms.io.writing.parquet import ParquetTuning, write_parquet
-
-TABLE_FORMATS = ("parquet", "jsonl", "tsv")
 
 
 @dataclass(frozen=True)
