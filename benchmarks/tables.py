@@ -28,7 +28,9 @@ def aim(is_met: bool, text: str) -> str:
 def _costs(record: Record) -> list[str]:
     wall = {"done": "{:.1f}", "stopped": "over {:.1f}", "failed": "failed"}[record["status"]]
     peak = record["peak_bytes"] / 2**30
-    return [wall.format(record["wall"]), f"{record['cpu']:.1f}", f"{peak:.2f}"]
+    # The CPU time of a stopped run leaves out the children that were killed with it.
+    cpu = "" if record["status"] == "stopped" else f"{record['cpu']:.1f}"
+    return [wall.format(record["wall"]), cpu, f"{peak:.2f}"]
 
 
 class Comparison(NamedTuple):

@@ -109,9 +109,11 @@ def test_a_terminal_shows_progress_and_an_interrupt_leaves_nothing(arguments, tm
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "tests.commands.toy", f"--dawdle={tmp_path / 'touched'}"]
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
-    with subprocess.Popen(
-        [*command, *arguments], stderr=terminal, cwd=ROOT, env=environment
-    ) as job:
+    # A shell starts background jobs, perhaps these tests, with Ctrl-C ignored, and children too.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    job = subprocess.Popen([*command, *arguments], stderr=terminal, cwd=ROOT, env=environment)
+    signal.signal(signal.SIGINT, before)
+    with job:
         os.close(terminal)
         shown = b""
         while b"left to read" not in shown:
