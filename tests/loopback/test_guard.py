@@ -18,7 +18,8 @@ from tests.loopback import sitecustomize as guard
     ],
 )
 def test_other_hosts_are_refused(event):
-    with pytest.raises(guard.NotLoopbackError):
+    # By message: a worker process has loaded the guard once more, under another name.
+    with pytest.raises(BaseException, match="Tests may only use loopback"):
         sys.audit(*event)
 
 

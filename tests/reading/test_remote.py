@@ -13,19 +13,19 @@ from transforms.blocks.errors import InputError
 from transforms.io.reading import Purpose, find_files
 
 OBJECTS = {
-    "objects://b/in/": b"",
-    "objects://b/in/a.txt": b"one\n" * 9,
-    "objects://b/in/x/b.txt.gz": gzip.compress(b"two\n" * 9),
-    "objects://b/in/x/c.parquet": parquet(text=["three"] * 9),
-    "objects://b/in/_old/d.txt": b"hidden",
-    "objects://b/input.txt": b"outside",
+    "listed://b/in/": b"",
+    "listed://b/in/a.txt": b"one\n" * 9,
+    "listed://b/in/x/b.txt.gz": gzip.compress(b"two\n" * 9),
+    "listed://b/in/x/c.parquet": parquet(text=["three"] * 9),
+    "listed://b/in/_old/d.txt": b"hidden",
+    "listed://b/input.txt": b"outside",
 }
 
 
 class ObjectStore(LocalFileSystem):
     @classmethod
     def scheme(cls):
-        return "objects"
+        return "listed"
 
     def has_dirs(self):
         return False
@@ -54,15 +54,15 @@ class ObjectStore(LocalFileSystem):
     ],
 )
 def test_matches(pattern, names):
-    assert [file.name for file in find_files([f"objects://b/{pattern}"])] == names
+    assert [file.name for file in find_files([f"listed://b/{pattern}"])] == names
 
 
 def test_missing_object():
     with pytest.raises(InputError, match="No file matches"):
-        find_files(["objects://b/inp"])
+        find_files(["listed://b/inp"])
 
 
 @pytest.mark.parametrize("size", [10, 1 << 20])
 def test_reads(size):
-    rows = read("objects://b/in", Purpose.TEXT, size).rows
+    rows = read("listed://b/in", Purpose.TEXT, size).rows
     assert rows == [(text,) for text in ("one", "two", "three") for _ in range(9)]
