@@ -1,6 +1,7 @@
 """The arithmetic of Naive Bayes: documents to counts, and counts to weights."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -40,6 +41,7 @@ class LabelTotals:
             check_label_count(len(documents))
         if not documents:
             raise InputError("The training data has no labelled documents.")
+        _refuse_look_alikes(documents)
         return cls(dict(sorted(documents.items())), dict(sorted(unlisted.items())))
 
     @property
@@ -48,6 +50,18 @@ class LabelTotals:
 
     def document_counts(self) -> Int64s:
         return np.array([self.documents[label] for label in self.labels], np.int64)
+
+
+def _refuse_look_alikes(labels: Iterable[str]) -> None:
+    """Labels are kept as given, so two encodings of one accent would split a label unseen."""
+    first_seen: dict[str, str] = {}
+    for label in sorted(labels):
+        other = first_seen.setdefault(unicodedata.normalize("NFC", label), label)
+        if other != label:
+            raise InputError(
+                f"The training data spells the label {label!r} with two sequences of code points, "
+                f"{other!a} and {label!a}. Use one of them throughout."
+            )
 
 
 class Counted(NamedTuple):

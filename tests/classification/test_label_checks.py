@@ -28,3 +28,11 @@ def test_every_source_of_a_model_has_the_limit(tmp_path, monkeypatch, capsys, fl
     (tmp_path / name).write_text("".join(map(line.format, "abc")))
     assert train.COMMAND.run([*flags, str(tmp_path / name), f"--output={tmp_path / 'out'}"]) == 2
     assert "more than 2 distinct labels" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("algorithm", ["multinomial", "logistic"])
+def test_one_label_in_two_encodings_is_refused(tmp_path, capsys, algorithm):
+    (tmp_path / "a.tsv").write_text("1\tcaf\u00e9\tone\n2\tcafe\u0301\ttwo\n", "utf-8")
+    flags = [f"--input={tmp_path / 'a.tsv'}", f"--output={tmp_path / 'out'}"]
+    assert train.COMMAND.run([*flags, f"--algorithm={algorithm}"]) == 2
+    assert "two sequences of code points" in capsys.readouterr().err
