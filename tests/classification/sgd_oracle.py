@@ -76,7 +76,8 @@ def scores(train, test, settings):
     weights[-1] = np.log(sizes / (sizes.sum() - sizes * nbsvm)) / steps.bias_feature
 
     x, hands = features(train), deal(train, settings.shards)
-    rate = (settings.learning_rate or steps.rate) * settings.shards**0.5
+    rate = (settings.learning_rate or steps.rate) * settings.shards
+    braking = steps.braking * settings.shards
     for _ in range(settings.rounds):
         changes, squares = np.zeros((2, len(hands), *weights.shape))
         for change, square, hand in zip(changes, squares, hands, strict=True):
@@ -86,7 +87,7 @@ def scores(train, test, settings):
                 errors = probabilities * targets[index].sum() - targets[index]
                 gradient = np.outer(x[index], errors * (abs(errors) >= steps.negligible)) * ratios
                 square += gradient**2
-                change -= rate * gradient / np.sqrt(steps.damping + square)
+                change -= rate * gradient / np.sqrt(steps.damping + braking * square)
         total = np.maximum(squares.sum(axis=0), 1e-100)
         share = np.sqrt(squares).sum(axis=0) ** 2 / total / len(hands)
         weights += (squares * changes).sum(axis=0) / total * np.sqrt(share)

@@ -39,7 +39,7 @@ def descend(
     features, steps = examples.features, settings.steps
     documents = (features.offsets, features.columns, features.values)
     given = examples.label_offsets, examples.labels
-    step = np.float32(settings.rate), np.float32(steps.damping)
+    step = map(np.float32, settings.adagrad())
     loss = (label_count, settings.one_against_rest, steps.negligible)
     padded = label_count + LANES
     buffers = np.zeros(padded), np.zeros(padded, np.float32), np.zeros(padded, np.int64)

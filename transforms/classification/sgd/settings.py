@@ -17,24 +17,27 @@ _TEXT_PER_SHARD = 128 * MIB
 
 @dataclass(frozen=True)
 class Steps:
-    """The constants of AdaGrad. A step is rate * gradient / sqrt(damping + squared gradients).
+    """The constants of AdaGrad.
+
+    With one shard, a step is rate * gradient / sqrt(damping + braking * squared gradients).
 
     Attributes:
-      rate: With one shard.
       damping: Keeps the steps of rare terms small, which is what regularises the model.
+      braking: Keeps those of frequent terms small, which would otherwise leave noise in it.
       bias_feature: The value of the feature that every document has.
       negligible: A label whose probability is off by less than this is not updated.
     """
 
     rate: float
     damping: float
+    braking: float
     bias_feature: float
     negligible: float = 0.002
 
 
 STEPS = {
-    "logistic": Steps(rate=0.8, damping=1.0, bias_feature=0.05),
-    "nbsvm": Steps(rate=0.025, damping=10.0, bias_feature=1.0),
+    "logistic": Steps(rate=0.8, damping=1.0, braking=64.0, bias_feature=0.05),
+    "nbsvm": Steps(rate=0.025, damping=10.0, braking=1.0, bias_feature=1.0),
 }
 
 
@@ -79,10 +82,15 @@ class Sgd:
         rate = self.learning_rate or self.steps.rate
         return {name: getattr(self, name) for name in names} | {"learning_rate": rate}
 
-    @property
-    def rate(self) -> float:
-        """Averaging evens out the shards' noise, so more shards may each take longer steps."""
-        return (self.learning_rate or self.steps.rate) * math.sqrt(self.shards)
+    def adagrad(self) -> tuple[float, float]:
+        """The (r, d) of a shard's step, r * gradient / sqrt(d + its squared gradients).
+
+        A shard takes its own gradients as a sample of those of all shards, so that the averaged
+        change hardly depends on their number.
+        """
+        rate, steps = self.learning_rate or self.steps.rate, self.steps
+        scale = steps.braking * self.shards
+        return rate * self.shards / math.sqrt(scale), steps.damping / scale
 
 
 def shards_for(algorithm: str, text_bytes: int = 0, ngrams: int = 1) -> int:
