@@ -1,3 +1,4 @@
+import re
 import sys
 from collections import Counter
 from itertools import pairwise
@@ -10,9 +11,12 @@ from hypothesis import strategies as st
 from tests.text import oracle
 from transforms.blocks.documents import DocumentBlock, Piece
 from transforms.blocks.errors import InputError
+from transforms.blocks.strings import Strings
+from transforms.text.automata import automaton_of
 from transforms.text.seams import ngrams_across
 from transforms.text.tokenizer import BUILT_IN, Tokenizer
 from transforms.text.tokens import tokenize
+from transforms.text.vocabulary import code_point_order
 
 AWKWARD = (
     "abZ_9 \t\r\x00\x0c\x1c*.'\u0085\u00a0\u2028"
@@ -84,6 +88,68 @@ def test_pieces_and_seams_hold_the_ngrams_of_the_whole(pieces, longest):
 def test_a_pattern_gives_whole_nonempty_matches():
     assert terms_of(["Ab-c  d"], pattern=r"(\w)*") == [["ab", "c", "d"]]
     assert terms_of(["Ab-c d"], pattern=r"\S+ d", lowercase=False) == [["Ab-c d"]]
+
+
+patterns = st.recursive(
+    st.sampled_from(["a", "B", "é", " ", ".", r"\w", r"\S", r"\d", "[^a]", "[a-cſ']", r"\b", ""]),
+    lambda inner: st.one_of(
+        st.builds("{}{}".format, inner, inner),
+        st.builds("({}|{})".format, inner, inner),
+        st.builds(
+            "(?:{}){}{}".format,
+            inner,
+            st.sampled_from(["*", "+", "?", "{2}", "{1,3}", "{2,}"]),
+            st.sampled_from(["", "", "?"]),
+        ),
+    ),
+    max_leaves=6,
+)
+
+
+@settings(max_examples=150, deadline=None)
+@given(
+    st.sampled_from(["", "(?i)", "(?a)", "(?s)"]),
+    patterns,
+    patterns,
+    st.randoms(use_true_random=True),
+)
+def test_a_pattern_matches_as_in_python(flags, first, second, random):
+    pattern = f"{flags}{first}[^B]{second}"
+    texts = ["".join(random.choices("aaabBcsé 7٣'\n_😀", k=size % 14)) for size in range(300)]
+    expected = [[match[0] for match in re.finditer(pattern, text)] for text in texts]
+    assert terms_of(texts, pattern=pattern, lowercase=False) == expected
+
+
+@pytest.mark.parametrize(
+    ("pattern", "is_compiled"),
+    [
+        (r"(?u)\b\w\w+\b", True),
+        (r"[a-z](?:\S*[a-z])?", True),
+        (r"\w+(?:'\w+)?|[^\w\s]", True),
+        (r"\w{2,15}", True),
+        (r"(?<= )\w+", False),
+        (r"^\w+", False),
+        (r"(\w)\1", False),
+        (r"\w++", False),
+        (r"(?a:\w)+", False),
+        (r"\w{1,100000}", False),
+        (r"[ax]*a[ax]{12}", False),
+    ],
+)
+@settings(max_examples=30, deadline=None)
+@given(texts=documents)
+def test_usual_patterns_are_compiled_and_the_others_still_work(pattern, is_compiled, texts):
+    assert bool(automaton_of(pattern)) == is_compiled
+    expected = [[match[0] for match in re.finditer(pattern, text.lower())] for text in texts]
+    assert terms_of(texts, pattern=pattern) == expected
+
+
+@given(
+    st.sets(st.builds(str.__add__, st.sampled_from(["", "a" * 7]), st.text("\0aé😀", max_size=4)))
+)
+def test_terms_sort_in_code_point_order(terms):
+    strings = Strings.of(terms)
+    assert strings.take(code_point_order(strings)).to_list() == sorted(terms)
 
 
 @pytest.mark.parametrize("before", [1, 9_999, 15_000])

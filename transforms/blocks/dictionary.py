@@ -93,6 +93,13 @@ def stable_hashes(strings: Strings) -> UInt64s:
     return hashes
 
 
+def sortable_prefixes(strings: Strings) -> UInt64s:
+    """The first eight bytes of each string, as numbers in the same order."""
+    prefixes = np.empty(len(strings), np.uint64)
+    _first_words(strings.data, strings.offsets, prefixes)
+    return prefixes.byteswap(inplace=True)
+
+
 def partitions_of(strings: Strings, partitions: int) -> Int32s:
     """The partition that owns each string."""
     return (stable_hashes(strings) % np.uint64(partitions)).astype(np.int32)
@@ -154,6 +161,12 @@ def _same_bytes(data: Bytes, start: int, length: int, stored: Bytes, at: int) ->
 def _hash_all(data: Bytes, offsets: Int64s, hashes: Out[UInt64s]) -> None:
     for index in range(len(hashes)):
         hashes[index] = _hash(data, offsets[index], offsets[index + 1] - offsets[index])
+
+
+@kernel
+def _first_words(data: Bytes, offsets: Int64s, words: Out[UInt64s]) -> None:
+    for index in range(len(words)):
+        words[index] = _word_at(data, offsets[index], offsets[index + 1] - offsets[index])
 
 
 @kernel

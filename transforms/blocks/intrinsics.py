@@ -100,6 +100,19 @@ def low_bits(count: int) -> np.uint64:
 
 
 @inlined
+def decode_utf8(text: Bytes, at: int) -> tuple[int, int]:
+    """The code point at `at`, and its length in bytes."""
+    code = int(text[np.uint64(at)])
+    if code < 0x80:
+        return code, 1
+    length = 2 + (code >= 0xE0) + (code >= 0xF0)
+    code &= 0x7F >> length
+    for index in range(at + 1, min(at + length, len(text))):
+        code = code << 6 | int(text[index]) & 0x3F
+    return min(code, 0x10FFFF), length
+
+
+@inlined
 def copy_bytes(source: Bytes, start: int, target: Bytes, at: int, length: int) -> None:
     """Copies `length` bytes, and may spoil the next 16 of `target`: fill it from left to right."""
     if start + length + 16 <= len(source) and at + length + 16 <= len(target):

@@ -8,7 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from transforms.blocks.arrays import Bools, Bytes, Int64s, Out
-from transforms.blocks.intrinsics import WORD, low_bits, pointer_to, trailing_zeros
+from transforms.blocks.intrinsics import WORD, decode_utf8, low_bits, pointer_to, trailing_zeros
 from transforms.blocks.kernels import inlined, kernel
 from transforms.blocks.strings import Strings
 from transforms.text import characters
@@ -85,19 +85,6 @@ def _copy_and_classify(_: Any, text: Any, at: Any, data: Any, written: Any, lowe
 
 
 @inlined
-def _decode(text: Bytes, at: int) -> tuple[int, int]:
-    """The code point at `at`, and its length in bytes."""
-    code = int(text[at])
-    if code < 0x80:
-        return code, 1
-    length = 2 + (code >= 0xE0) + (code >= 0xF0)
-    code &= 0x7F >> length
-    for index in range(at + 1, min(at + length, len(text))):
-        code = code << 6 | int(text[index]) & 0x3F
-    return min(code, 0x10FFFF), length
-
-
-@inlined
 def _encode(code: int, data: Bytes, at: int) -> int:
     """Writes a code point as UTF-8, and gives the position after it."""
     if code < 0x80:
@@ -168,7 +155,7 @@ def _scan(
                 written += 1
                 continue
 
-            code, length = _decode(text, at)
+            code, length = decode_utf8(text, at)
             at += length
             entry = table[code]
             if entry == 0:

@@ -19,6 +19,7 @@ from transforms.text.tokenizer import SplitFunction, Tokenizer
 
 # Text is scanned and interned a stretch at a time, so that its tokens never leave the cache.
 _STRETCH_BYTES = 1 << 19
+_BYTES_PER_NEW_NGRAM = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +43,9 @@ class TokenBlock:
 
 
 def tokenize(block: DocumentBlock, tokenizer: Tokenizer) -> TokenBlock:
-    terms, rim = Dictionary(), None
+    # Most n-grams of a block are distinct, and growing the table to that size is slow.
+    expected = block.text_bytes * (tokenizer.ngrams - 1) // _BYTES_PER_NEW_NGRAM
+    terms, rim = Dictionary(expected), None
     stop_words = _stop_words(tokenizer)
     ids, offsets = [np.zeros(0, np.int32)], []
     for first, stop in runs_within(offsets_from(block.ends - block.starts + 1), _STRETCH_BYTES):
@@ -64,13 +67,19 @@ def tokenize(block: DocumentBlock, tokenizer: Tokenizer) -> TokenBlock:
 
 def _split(text: Bytes, starts: Int64s, ends: Int64s, tokenizer: Tokenizer) -> Spans:
     if tokenizer.pattern is not None:
-        split = _matches(tokenizer.pattern)
+        from transforms.text.automata import automaton_of
+
+        split, automaton = _matches(tokenizer.pattern), automaton_of(tokenizer.pattern)
     elif callable(tokenizer.split):
-        split = tokenizer.split
+        split, automaton = tokenizer.split, None
     else:
         return scan(text, starts, ends, RULES[tokenizer.split], tokenizer.lowercase)
     documents = Strings.from_spans(text, starts, ends).to_list()
-    spans = Spans.of(map(split, map(str.lower, documents) if tokenizer.lowercase else documents))
+    if tokenizer.lowercase:
+        documents = [document.lower() for document in documents]
+    if automaton:
+        return automaton.matches(Strings.of(documents))
+    spans = Spans.of(map(split, documents))
     return spans.where(spans.ends > spans.starts)
 
 

@@ -8,7 +8,7 @@ import apache_beam as beam
 import numpy as np
 
 from transforms.blocks.arrays import Bools, Int32s, Int64s, Numbers, Out
-from transforms.blocks.dictionary import Dictionary
+from transforms.blocks.dictionary import Dictionary, sortable_prefixes
 from transforms.blocks.kernels import kernel
 from transforms.blocks.ledger import Audited
 from transforms.blocks.parcels import pack
@@ -74,9 +74,17 @@ def _count_ids(ids: Int32s, counts: Out[Int64s]) -> None:
 
 
 def code_point_order(terms: Strings) -> Int32s:
+    """Sorts by the first eight bytes as numbers, and compares strings only where those tie."""
     import pyarrow.compute as pc  # Slow to import.
 
-    return pc.sort_indices(terms.to_arrow()).to_numpy().astype(np.int32)
+    prefixes = sortable_prefixes(terms)
+    order = np.argsort(prefixes).astype(np.int32)
+    prefixes = prefixes.take(order)
+    same = prefixes[1:] == prefixes[:-1]
+    places = np.flatnonzero(np.append(same, False) | np.append(False, same))
+    tied = order.take(places)
+    order[places] = tied.take(pc.sort_indices(terms.take(tied).to_arrow()).to_numpy())
+    return order
 
 
 @dataclass(eq=False)

@@ -159,7 +159,7 @@ def _receive(keyed: tuple[int, TermCounts]) -> Iterator[Any]:
 
 
 def _count_as_pairs(block: DocumentBlock, tokenizer: Tokenizer) -> Iterator[tuple[str, int]]:
-    return rows_of(table_of(_counts_of(block, tokenizer)[0]), lambda *pair: pair)
+    return rows_of(table_of(_counts_of(block, tokenizer)[0]))
 
 
 def _pair_as_table(pair: tuple[str, int]) -> Iterator[tuple[None, TermCounts]]:
