@@ -4,6 +4,7 @@ import itertools
 import os
 import uuid
 from collections.abc import Iterator
+from operator import itemgetter
 from typing import Any
 
 import apache_beam as beam
@@ -17,6 +18,7 @@ import transforms
 from benchmarks.peers.task import CORES, Task
 
 Span = tuple[str, int, int]
+ROWS_PER_FILE = 100_000
 
 
 def spans(path: str, block_bytes: int) -> list[Span]:
@@ -51,11 +53,30 @@ def read_rows(span: Span) -> list[Any]:
     return lines
 
 
-def write(batch: pa.Table | list[Any], folder: str) -> None:
-    if isinstance(batch, list):
-        columns = zip(batch[0]._fields, zip(*batch, strict=True), strict=True)
-        batch = pa.table({name: values for name, values in columns if name != "top"})
-    pq.write_table(batch, f"{folder}/part-{uuid.uuid4().hex}.parquet", use_dictionary=False)
+def write(table: pa.Table, folder: str) -> None:
+    pq.write_table(table, f"{folder}/part-{uuid.uuid4().hex}.parquet", use_dictionary=False)
+
+
+class WriteRows(beam.DoFn):
+    """Not after `BatchElements`, since Beam pickles whole batches to learn their size."""
+
+    def __init__(self, folder: str) -> None:
+        self._folder = folder
+
+    def start_bundle(self) -> None:
+        self._rows: list[Any] = []
+
+    def process(self, row: Any) -> None:
+        self._rows.append(row)
+        if len(self._rows) == ROWS_PER_FILE:
+            self.finish_bundle()
+
+    def finish_bundle(self) -> None:
+        if self._rows:
+            names = [name for name in self._rows[0]._fields if name != "top"]
+            columns = {name: [*map(itemgetter(n), self._rows)] for n, name in enumerate(names)}
+            write(pa.table(columns), self._folder)
+            self._rows = []
 
 
 def main(task: Task) -> None:
@@ -87,9 +108,8 @@ def main(task: Task) -> None:
                 as_tables=as_tables,
             )
         result = read("input", task.input) | "Compute" >> step
-        if not as_tables:
-            result |= "Gather" >> beam.BatchElements(100_000, 100_000)
-        result | "Write" >> beam.Map(write, task.output)
+        sink = beam.Map(write, task.output) if as_tables else beam.ParDo(WriteRows(task.output))
+        result | "Write" >> sink
 
 
 if __name__ == "__main__":

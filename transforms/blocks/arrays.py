@@ -43,11 +43,12 @@ def runs_within(offsets: Int64s, limit: int) -> Iterator[tuple[int, int]]:
 
 def size_of(value: Any) -> int:
     """Roughly the bytes that a block, or a collection of blocks, holds. Never walks array data."""
+    # With tuples of types, as `|` would build a union for each of a library user's elements.
+    if isinstance(value, (str, bytes)):
+        return len(value)
     if hasattr(value, "nbytes"):
         return int(value.nbytes)
-    if isinstance(value, bytes | str):
-        return len(value)
-    if isinstance(value, tuple | list):
+    if isinstance(value, (tuple, list)):
         return sum(map(size_of, value))
     if hasattr(value, "__dataclass_fields__"):
         return sum(map(size_of, vars(value).values()))

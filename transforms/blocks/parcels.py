@@ -27,6 +27,7 @@ T = TypeVar("T")
 K = TypeVar("K")
 
 _ALIGNMENT = 16
+_SMALL_BYTES = 1 << 18
 
 
 class Reference(abc.ABC, Generic[T]):
@@ -130,11 +131,12 @@ class Packer:
         _BlockPickler(skeleton, protocol=5, buffer_callback=buffers.append).dump(value)
         views = [buffer.raw() for buffer in buffers]
         offset, checksum = self._written, xxhash.xxh3_64()
-        for view in views:
-            for chunk in (view, bytes(_padded(len(view)) - len(view))):
-                self._file.write(chunk)
-                checksum.update(chunk)
-                self._written += len(chunk)
+        chunks = [c for view in views for c in (view, bytes(_padded(len(view)) - len(view))) if c]
+        # Each call hands the GIL to another thread, which costs more than copying a small value.
+        for chunk in [b"".join(chunks)] if sum(map(len, chunks)) < _SMALL_BYTES else chunks:
+            self._file.write(chunk)
+            checksum.update(chunk)
+            self._written += len(chunk)
         lengths = tuple(map(len, views))
         return Parcel(self._path, offset, lengths, checksum.intdigest(), skeleton.getvalue())
 

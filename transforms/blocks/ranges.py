@@ -1,5 +1,6 @@
 """Reads one stretch of a file, and no more than that."""
 
+import os
 import threading
 from typing import Any
 
@@ -15,11 +16,24 @@ def read_range(path: str, offset: int, target: memoryview) -> int:
     Raises:
       OSError: The file cannot be read.
     """
+    if path.startswith("/"):
+        return _read_local_range(path, offset, target)
     if path.startswith("gs://"):
         return _read_object_range(path, offset, target)
     with FileSystems.open(path, compression_type=CompressionTypes.UNCOMPRESSED) as file:
         file.seek(offset)
         return file.readinto(target)
+
+
+def _read_local_range(path: str, offset: int, target: memoryview) -> int:
+    """With as few system calls as can be: each hands the GIL to another thread."""
+    descriptor, filled = os.open(path, os.O_RDONLY), 0
+    try:
+        while filled < len(target) and (count := os.preadv(descriptor, [target[filled:]], offset)):
+            filled, offset = filled + count, offset + count
+    finally:
+        os.close(descriptor)
+    return filled
 
 
 def _read_object_range(path: str, offset: int, target: memoryview) -> int:

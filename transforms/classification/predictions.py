@@ -1,7 +1,6 @@
 """Scores as the table that users get."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -65,8 +64,8 @@ def _top(scores: Scores, labels: Strings, top_k: int) -> pa.Array:
 
 
 def prediction_rows(table: pa.Table) -> Iterator[Prediction]:
-    return rows_of(table, _with_candidates if "top" in table.column_names else Prediction)
-
-
-def _with_candidates(*values: Any) -> Prediction:
-    return Prediction._make([*values[:-1], [Candidate(**candidate) for candidate in values[-1]]])
+    if "top" not in table.column_names:
+        return rows_of(table.append_column("top", pa.nulls(len(table))), Prediction)
+    return (
+        row._replace(top=[Candidate(**c) for c in row.top]) for row in rows_of(table, Prediction)
+    )

@@ -1,5 +1,6 @@
 """The library's transform: ordinary elements or Arrow tables in, rows of the matrix out."""
 
+import itertools
 from collections import namedtuple
 from collections.abc import Iterable, Iterator
 from functools import cache, partial
@@ -102,7 +103,7 @@ def _token_blocks(lists: pa.Array, are_baskets: bool, block_bytes: int) -> Itera
 
 
 @cache
-def _row_type(columns: tuple[str, ...]) -> type:
+def _row_type(columns: tuple[str, ...]) -> type[tuple]:
     row_type = namedtuple("Pair", columns)  # type: ignore[misc]
     # The class has no importable name, so a row is pickled as the call that makes it again.
     row_type.__reduce__ = lambda row: (_row, (columns, *row))  # type: ignore[method-assign,assignment,misc]
@@ -114,6 +115,8 @@ def _row(columns: tuple[str, ...], *values: Any) -> Any:
 
 
 def _deliver(keyed: tuple[Any, Cells], settings: Settings, as_tables: bool) -> Iterable[Any]:
-    for table in keyed[1].tables(settings):
-        table = table.cast(schema_of(settings))
-        yield from [table] if as_tables else rows_of(table, _row_type(settings.columns))
+    tables = keyed[1].tables(settings)
+    if as_tables:
+        return (table.cast(schema_of(settings)) for table in tables)
+    row_type = _row_type(settings.columns)
+    return itertools.chain.from_iterable(rows_of(table, row_type) for table in tables)

@@ -1,5 +1,6 @@
 """The library's edges: ordinary elements or Arrow tables in, blocks inside, rows or tables out."""
 
+import itertools
 import math
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -20,6 +21,8 @@ from transforms.blocks.strings import Strings
 from transforms.io.reading.cells import as_strings
 
 _BYTES_PER_ELEMENT = 100  # Python's overhead, so that tiny elements fill a block too.
+_ROWS_AT_ONCE = 1 << 14
+_ARROW_TABLES = (pa.Table, pa.RecordBatch)
 
 
 def documents_table(elements: list[Any]) -> pa.Table:
@@ -41,6 +44,9 @@ def documents_table(elements: list[Any]) -> pa.Table:
 
 def label_lists(labels: Iterable[Any]) -> pa.Array:
     """Each item is a label or several. None, NaN and the empty string are no label."""
+    labels = list(labels)
+    if set(map(type, labels)) == {str}:
+        return _label_column(pa.array(labels, pa.string()))
     several = ([i] if isinstance(i, str) or not isinstance(i, Iterable) else i for i in labels)
     return pa.array(([*filter(None, map(_as_string, item))] for item in several), LABELS_TYPE)
 
@@ -71,7 +77,7 @@ def document_blocks(table: pa.Table, block_bytes: int) -> Iterator[DocumentBlock
         yield DocumentBlock(new_key(), whole.text, *spans, whole.fields.slice(first, stop - first))
 
 
-def _label_column(column: pa.ChunkedArray) -> pa.Array:
+def _label_column(column: pa.Array | pa.ChunkedArray) -> pa.Array:
     labels, offsets = as_strings(column, keep_lists=True), np.arange(len(column) + 1)
     if pa.types.is_list(labels.type):
         labels, offsets = labels.flatten(), labels.offsets.to_numpy()
@@ -116,9 +122,10 @@ class _Batch(beam.DoFn):
         self._bytes = 0
 
     def process(self, element: Any, window: Any = beam.DoFn.WindowParam) -> Any:
-        if isinstance(element, pa.RecordBatch):
+        schema = None
+        if isinstance(element, _ARROW_TABLES):
             element = pa.table(element)
-        schema = element.schema.remove_metadata() if isinstance(element, pa.Table) else None
+            schema = element.schema.remove_metadata()
         self._waiting.setdefault((window, schema), []).append(element)
         self._bytes += size_of(element) + _BYTES_PER_ELEMENT
         return self.finish_bundle() if self._bytes >= self.block_bytes else None
@@ -133,7 +140,26 @@ class _Batch(beam.DoFn):
                 yield WindowedValue(block, window.max_timestamp(), [window])
 
 
-def rows_of(table: pa.Table, row_type: Callable[..., Any]) -> Iterator[Any]:
-    """The table's rows as `row_type(*values)`."""
-    for batch in table.to_batches(max_chunksize=1 << 16):
-        yield from map(row_type, *(column.to_pylist() for column in batch.columns))
+def rows_of(table: pa.Table, row_type: type[tuple] = tuple) -> Iterator[Any]:
+    """The table's rows. A NamedTuple must have just the table's columns."""
+    entries = {
+        number: column.chunk(0).dictionary.to_numpy(zero_copy_only=False)
+        for number, column in enumerate(table.columns)
+        if pa.types.is_dictionary(column.type) and column.num_chunks == 1 and not column.null_count
+    }
+
+    def rows(batch: pa.RecordBatch) -> Iterator[Any]:
+        columns = (
+            entries[number].take(column.indices).tolist() if number in entries else _values(column)
+            for number, column in enumerate(batch.columns)
+        )
+        return map(tuple.__new__, itertools.repeat(row_type), zip(*columns, strict=True))
+
+    return itertools.chain.from_iterable(map(rows, table.to_batches(_ROWS_AT_ONCE)))
+
+
+def _values(column: pa.Array) -> list[Any]:
+    """`to_pylist`, by way of NumPy where that is the same and several times as fast."""
+    if column.null_count or pa.types.is_nested(column.type):
+        return column.to_pylist()
+    return column.to_numpy(zero_copy_only=False).tolist()

@@ -1,7 +1,8 @@
 """Turning tables into JSON Lines and TSV, a column at a time."""
 
+import itertools
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 import pyarrow as pa
@@ -12,18 +13,20 @@ from transforms.blocks.errors import InputError
 
 _TEXT = pa.large_string()
 _ROWS_AT_ONCE = 1 << 16
+_Cells = Callable[[pa.Array], pa.Array]
 
 
 def jsonl_chunks(tables: Iterable[pa.Table], schema: pa.Schema) -> Iterator[Bytes]:
-    for columns in _batches(tables, schema):
-        yield text_bytes(_json_object(schema.names, columns, end="}\n"))
+    for table in tables:
+        yield from _lines(table.select(schema.names), _json, _json_keys(schema.names), "}\n")
 
 
 def tsv_chunks(tables: Iterable[pa.Table], schema: pa.Schema) -> Iterator[Bytes]:
     """Quotes as spreadsheets do. A null is an empty cell, and a list or struct is JSON."""
-    yield _tsv_lines([pa.array([name]) for name in schema.names])
-    for columns in _batches(tables, schema):
-        yield _tsv_lines(columns)
+    header = pa.table([[name] for name in schema.names], schema.names)
+    leads = ["", *"\t" * (len(schema) - 1)]
+    for table in itertools.chain([header], tables):
+        yield from _lines(table.select(schema.names), _tsv_cells, leads, "\n")
 
 
 def joined(*pieces: pa.Array | str) -> pa.Array:
@@ -41,20 +44,28 @@ def text_bytes(texts: pa.Array) -> Bytes:
     return np.frombuffer(data or b"", np.uint8)[start:stop]
 
 
-def _batches(tables: Iterable[pa.Table], schema: pa.Schema) -> Iterator[list[pa.Array]]:
-    for table in tables:
-        for batch in table.select(schema.names).to_batches(_ROWS_AT_ONCE):
-            if len(batch):
-                yield [_decoded(column) for column in batch.columns]
+def _lines(table: pa.Table, cells: _Cells, leads: list[str], end: str) -> Iterator[Bytes]:
+    """Each cell comes after its lead. Repeated strings and integers are spelt only once."""
+    entries = {
+        number: joined(leads[number], cells(column.chunk(0).dictionary))
+        for number, column in enumerate(table.columns)
+        if pa.types.is_dictionary(column.type) and column.num_chunks == 1 and not column.null_count
+    }
+    for batch in filter(len, table.to_batches(_ROWS_AT_ONCE)):
+        pieces: list[pa.Array | str] = []
+        for number, (lead, column) in enumerate(zip(leads, batch.columns, strict=True)):
+            if number in entries:
+                pieces.append(entries[number].take(column.indices))
+            elif pa.types.is_integer(column.type) and not column.null_count:
+                encoded = column.dictionary_encode()
+                pieces.append(joined(lead, cells(encoded.dictionary)).take(encoded.indices))
+            else:
+                pieces += [lead, cells(_decoded(column))]
+        yield text_bytes(joined(*pieces, end))
 
 
 def _decoded(column: pa.Array) -> pa.Array:
     return column.dictionary_decode() if pa.types.is_dictionary(column.type) else column
-
-
-def _tsv_lines(columns: list[pa.Array]) -> Bytes:
-    pieces = [piece for column in columns for piece in (_tsv_cells(column), "\t")]
-    return text_bytes(joined(*pieces[:-1], "\n"))
 
 
 def _tsv_cells(column: pa.Array) -> pa.Array:
@@ -77,7 +88,8 @@ def _json(column: pa.Array) -> pa.Array:
     column = _decoded(column)
     kind = column.type
     if pa.types.is_struct(kind):
-        texts = _json_object([field.name for field in kind], column.flatten())
+        members = zip(_json_keys([f.name for f in kind]), map(_json, column.flatten()), strict=True)
+        texts = joined(*itertools.chain.from_iterable(members), "}")
     elif pa.types.is_map(kind):
         entries = pa.struct([kind.key_field, kind.item_field])
         return _json(column.cast(pa.list_(entries)))
@@ -99,12 +111,10 @@ def _null_text() -> pa.Scalar:
     return pa.scalar("null", _TEXT)
 
 
-def _json_object(names: list[str], columns: list[pa.Array], end: str = "}") -> pa.Array:
-    pieces: list[pa.Array | str] = []
-    for name, column in zip(names, columns, strict=True):
-        key = json.dumps(name, ensure_ascii=False)
-        pieces += [f"{',' if pieces else '{'}{key}:", _json(column)]
-    return joined(*pieces, end)
+def _json_keys(names: list[str]) -> list[str]:
+    """What comes before each value of an object."""
+    keys = (json.dumps(name, ensure_ascii=False) for name in names)
+    return [f"{',' if number else '{'}{key}:" for number, key in enumerate(keys)]
 
 
 def _escaped(texts: pa.Array) -> pa.Array:
