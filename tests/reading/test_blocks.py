@@ -1,9 +1,13 @@
 """How input is shared out, and the transforms in real pipelines."""
 
 import resource
+import tempfile
+from pathlib import Path
 
 import apache_beam as beam
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from tests.pipelines import collect
 from tests.reading.driver import read, rows_of
@@ -48,6 +52,34 @@ def test_cut_never_falls_within_a_line_ending(save, monkeypatch):
             ("a b c d e f",),
             ("g",),
         ]
+
+
+FORMS = {
+    "txt": ("", ["one", "two words", "", " "]),
+    "csv": ("label,text\n", ["a,one", ",none", 'b,"two\nlines"', "", 'c,"open', 'd,shut"']),
+    "jsonl": ('{"label": "", "text": ""}\n', ['{"label": "a", "text": "one"}', "", '{"text":']),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+@settings(max_examples=40, deadline=None)
+@given(data=st.data())
+def test_small_files_give_together_what_each_gives_alone(form, data):
+    head, lines = FORMS[form]
+    bodies = st.lists(st.sampled_from(lines), max_size=3).map("\n".join)
+    files = st.tuples(st.sampled_from(["", "\ufeff"]), bodies, st.sampled_from(["", "\r\n"]))
+    with tempfile.TemporaryDirectory() as folder:
+        rows, rejected = [], []
+        for number, (mark, body, end) in enumerate(
+            data.draw(st.lists(files, min_size=2, max_size=5))
+        ):
+            path = Path(folder, f"{number}.{form}")
+            path.write_bytes((mark + head + body + end).encode())
+            alone = read(str(path), max_bad_records=99)
+            rows += [(f"{path.name}:{id}", *rest) for id, *rest in alone.rows]
+            rejected += alone.rejected
+        together = read([*map(str, sorted(Path(folder).iterdir()))], max_bad_records=99)
+    assert (together.rows, together.rejected) == (rows, rejected)
 
 
 def test_many_small_files_fill_few_blocks_with_few_open_files(save, tmp_path):

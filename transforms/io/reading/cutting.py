@@ -87,7 +87,7 @@ def cut(window: Window, layout: Layout, size: int, long_lines: bool) -> Iterator
             return
         if window.at_end and len(window.data) <= wanted:
             yield window.take(len(window.data))
-        elif end := _end_of_records(window.data, wanted, layout):
+        elif end := end_of_records(window.data, wanted, layout):
             yield window.take(end)
             wanted = size
         elif wanted < longest:
@@ -107,7 +107,7 @@ def too_long(layout: Layout) -> str:
     return f"it is longer than the limit of {limits.MAX_RECORD_BYTES / MIB:g} MiB; {advice}"
 
 
-def _end_of_records(data: bytearray, within: int, layout: Layout) -> int:
+def end_of_records(data: bytearray, within: int, layout: Layout) -> int:
     if layout.kind is Kind.CSV:
         array = np.frombuffer(data, np.uint8)[:within]
         return scan_csv(array, layout.newline, ord(layout.delimiter), False)[1]

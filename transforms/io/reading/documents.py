@@ -10,10 +10,11 @@ import pyarrow as pa
 from apache_beam.pvalue import TaggedOutput
 
 from transforms.blocks import ledger
+from transforms.blocks.arrays import Int64s, offsets_from
 from transforms.blocks.documents import DocumentBlock, Piece
 from transforms.blocks.sizing import Sizing
 from transforms.blocks.steps import Composite, flat_map
-from transforms.io.reading import packing, positions
+from transforms.io.reading import packing, positions, small_files
 from transforms.io.reading.chunks import Chunk
 from transforms.io.reading.files import InputFile
 from transforms.io.reading.layout import Kind
@@ -88,9 +89,11 @@ def _numbering(counts: Iterable[positions.ChunkCount]) -> list[positions.Numberi
 def read_task(task: SmallFiles | Chunk, reading: Reading, counted: bool) -> Iterator[Any]:
     """A task's blocks, then its side outputs."""
     reader = _TaskReader(reading, counted, whole_files=isinstance(task, SmallFiles))
-    blocks = reader.blocks(chunks_of(task, reading, reader.side_outputs))
+    chunks = chunks_of(task, reading, reader.side_outputs)
     if reader.whole_files:
-        blocks = packing.join_small(blocks, reading.sizing.block_bytes)
+        blocks = packing.join_small(reader.blocks_of_files(chunks), reading.sizing.block_bytes)
+    else:
+        blocks = reader.blocks(chunks)
     for block in blocks:
         yield block
         yield ledger.worked()
@@ -114,7 +117,9 @@ class _TaskReader:
             self._reject(chunk, records)
             continues = bool(chunk.long_line and chunk.long_line.position)
             fields = self._fields(chunk, records, continues)
-            self._count(chunk, records, continues)
+            self._count_chunk(chunk, 0 if continues else len(records) + len(records.bad))
+            if not continues:
+                self._tally(records)
             if not len(records):
                 continue
             if options.locations:
@@ -128,29 +133,60 @@ class _TaskReader:
             else:
                 yield block
 
+    def blocks_of_files(self, chunks: Iterable[Chunk]) -> Iterator[DocumentBlock]:
+        options = self._reading.options
+        if options.locations:
+            yield from self.blocks(chunks)
+            return
+        for run in small_files.similar_runs(chunks, self._reading.sizing.block_bytes):
+            parsed = small_files.parse_together(run, options) if len(run) > 1 else None
+            yield from self._joined_block(run, *parsed) if parsed else self.blocks(run)
+
+    def _joined_block(
+        self, run: list[Chunk], records: Records, counts: Int64s
+    ) -> Iterator[DocumentBlock]:
+        above = []
+        for chunk, count in zip(run, counts.tolist(), strict=True):
+            above.append(self._records_above[chunk.source.index])
+            self._count_chunk(chunk, count)
+        self._tally(records)
+        fields = records.fields
+        if self._lacks_ids(records):
+            numbers = records.numbers + np.repeat(above - offsets_from(counts)[:-1], counts)
+            fields = {
+                "id": positions.numbered([*map(self._prefix, run)], counts, numbers),
+                **fields,
+            }
+        if len(records):
+            yield DocumentBlock((*run[0].key, 0), *records.texts, _table(fields))
+
+    def _lacks_ids(self, records: Records) -> bool:
+        return self._reading.options.purpose is Purpose.CLASSIFYING and "id" not in records.fields
+
     def _prefix(self, chunk: Chunk) -> str:
         return f"{chunk.source.file.name}:" if self._reading.several_files else ""
 
     def _fields(self, chunk: Chunk, records: Records, continues: bool) -> pa.Table:
         fields = records.fields
-        if self._reading.options.purpose is Purpose.CLASSIFYING and "id" not in fields:
+        if self._lacks_ids(records):
             # A later piece belongs to the last record above its chunk.
             numbers = records.numbers - continues
             if self.whole_files:
                 above = self._records_above[chunk.source.index]
-                ids = positions.numbered(self._prefix(chunk), numbers + above)
+                ids = positions.numbered([self._prefix(chunk)], [len(numbers)], numbers + above)
             else:
                 ids = positions.as_arrow(numbers)
             fields = {"id": ids, **fields}
-        return pa.Table.from_arrays(list(fields.values()), list(fields))
+        return _table(fields)
 
-    def _count(self, chunk: Chunk, records: Records, continues: bool) -> None:
+    def _tally(self, records: Records) -> None:
+        self.tallies["records"] += len(records)
+        if self._reading.options.purpose is Purpose.TRAINING:
+            self.tallies["unlabelled records"] += records.unlabelled
+
+    def _count_chunk(self, chunk: Chunk, started: int) -> None:
         options = self._reading.options
-        started = 0 if continues else len(records) + len(records.bad)
         self._records_above[chunk.source.index] += started
-        self.tallies["records"] += 0 if continues else len(records)
-        if options.purpose is Purpose.TRAINING:
-            self.tallies["unlabelled records"] += 0 if continues else records.unlabelled
         if self._counted:
             lines = _lines_in(chunk, 0, chunk.length) if options.max_bad_records else 0
             count = positions.ChunkCount(chunk.key, self._prefix(chunk), started, lines)
@@ -170,6 +206,10 @@ class _TaskReader:
             rejected = positions.Rejected(source.file.path, "", cause, record)
             unplaced = positions.Unplaced(chunk.key, source.unit, number, rejected)
             self.side_outputs.append(TaggedOutput(BAD, unplaced))
+
+
+def _table(fields: dict[str, pa.Array]) -> pa.Table:
+    return pa.Table.from_arrays(list(fields.values()), list(fields))
 
 
 def _lines_in(chunk: Chunk, start: int, stop: int) -> int:

@@ -23,3 +23,6 @@ MAX_TITLE_ROWS = 50
 
 MAX_REJECTED_BYTES = 1 * MIB
 """How much of a bad record is kept."""
+
+SMALL_FILE_BYTES = 1 << 20
+"""A file up to this size is read in one go, and parsed together with its like."""

@@ -1,6 +1,6 @@
 """Record numbers and line numbers, which a chunk knows only once the earlier ones are counted."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
@@ -63,14 +63,14 @@ def with_ids(fields: pa.Table, key: BlockKey, n_rows: int, numbering: Numbering 
     that have no `id` at all, and so come from no reader, are numbered from 1.
     """
     if "id" not in fields.column_names:
-        ids = numbered("", np.arange(1, n_rows + 1))
+        ids = numbered([""], [n_rows], np.arange(1, n_rows + 1))
         return pa.table([ids, *fields.columns], names=["id", *fields.column_names])
     if not pa.types.is_integer(fields["id"].type):
         return fields
     if numbering is None:
         raise ValueError("These records have no ids yet, so the read's numbering is needed.")
     above = numbering[key[:2]]
-    ids = numbered(above.prefix, fields["id"].to_numpy() + above.records)
+    ids = numbered([above.prefix], [n_rows], fields["id"].to_numpy() + above.records)
     return fields.set_column(fields.column_names.index("id"), "id", ids)
 
 
@@ -78,13 +78,15 @@ def as_arrow(numbers: Int64s) -> pa.Array:
     return pa.Array.from_buffers(pa.int64(), len(numbers), [None, pa.py_buffer(numbers)])
 
 
-def numbered(prefix: str, numbers: Int64s) -> pa.Array:
+def numbered(prefixes: Sequence[str], counts: Sequence[int] | Int64s, numbers: Int64s) -> pa.Array:
+    """Ids, of which `counts[i]` in a row start with `prefixes[i]`."""
     ids = as_arrow(numbers).cast(pa.string())
-    if not prefix:
+    if not any(prefixes):
         return ids
     # A file's name need not be valid Unicode, but an id must.
-    start, nothing = Strings.of([prefix.encode(errors="backslashreplace").decode(), ""]).to_arrow()
-    return pc.binary_join_element_wise(start, ids, nothing)
+    names = Strings.of(prefix.encode(errors="backslashreplace").decode() for prefix in prefixes)
+    starts = names.take(np.arange(len(names)).repeat(counts)).to_arrow()
+    return pc.binary_join_element_wise(starts, ids, Strings.of([""]).to_arrow()[0])
 
 
 class Unplaced(NamedTuple):

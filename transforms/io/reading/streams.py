@@ -5,6 +5,7 @@ import contextlib
 import io
 import lzma
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any, BinaryIO
 
 import pyarrow as pa
@@ -15,6 +16,7 @@ from isal import igzip, isal_zlib
 from transforms.blocks.errors import InputError
 from transforms.blocks.ranges import read_range
 from transforms.blocks.sizing import MIB
+from transforms.io.reading import limits
 from transforms.io.reading.cells import wrong_encoding
 from transforms.io.reading.files import InputFile
 from transforms.io.reading.options import ReadOptions
@@ -35,21 +37,46 @@ _READ_ERRORS: Any = (
 )
 
 
+@dataclass(frozen=True)
+class _HeldFile(InputFile):
+    data: bytes = field(repr=False)
+
+
+def held_if_small(file: InputFile) -> InputFile:
+    """The same file, read at once so that opening it again asks nothing of the file system."""
+    if file.size > limits.SMALL_FILE_BYTES:
+        return file
+    data = memoryview(bytearray(file.size + 1))
+    with _naming_failures(file):
+        if read_range(file.path, 0, data) != file.size:
+            raise changed(file)
+    return _HeldFile(file.path, file.name, file.size, file.modified, bytes(data[:-1]))
+
+
+@contextlib.contextmanager
+def _naming_failures(file: InputFile) -> Iterator[None]:
+    try:
+        yield
+    except _READ_ERRORS as error:
+        raise InputError(f"Cannot read {file.path}: {error}") from error
+
+
 @contextlib.contextmanager
 def open_raw(file: InputFile, read_ahead: int = 1 << 16) -> Iterator[BinaryIO]:
     """The bytes as stored. A failure to read them, within the `with`, names the file."""
-    try:
-        with (
-            io.BufferedReader(_RemoteFile(file), read_ahead)
-            if file.is_remote
-            else FileSystems.open(file.path, compression_type=CompressionTypes.UNCOMPRESSED)
-        ) as raw:
-            if raw.seek(0, io.SEEK_END) != file.size:
-                raise changed(file)
-            raw.seek(0)
-            yield raw
-    except _READ_ERRORS as error:
-        raise InputError(f"Cannot read {file.path}: {error}") from error
+    with _naming_failures(file), _open(file, read_ahead) as raw:
+        if raw.seek(0, io.SEEK_END) != file.size:
+            raise changed(file)
+        raw.seek(0)
+        yield raw
+
+
+def _open(file: InputFile, read_ahead: int) -> BinaryIO:
+    if isinstance(file, _HeldFile):
+        return io.BytesIO(file.data)
+    if file.is_remote:
+        return io.BufferedReader(_RemoteFile(file), read_ahead)
+    return FileSystems.open(file.path, compression_type=CompressionTypes.UNCOMPRESSED)
 
 
 def changed(file: InputFile) -> InputError:

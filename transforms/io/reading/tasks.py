@@ -1,6 +1,8 @@
 """Sharing a read out among the workers."""
 
 import math
+import pickle
+import zlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -123,14 +125,14 @@ def _is_slow_to_split(big: Sequence[BigFile], options: ReadOptions) -> bool:
     return streamed > 1 or remote or sum(task.parts for task in big) > _RANGES_FOR_ONE_WORKER
 
 
-@dataclass(frozen=True)
 class Listing:
-    tasks: Sequence[SmallFiles | BigFile]
-    reading: Reading
+    def __init__(self, tasks: Sequence[SmallFiles | BigFile], reading: Reading) -> None:
+        # Beam pickles and compresses a step several times over, which is slow for many objects.
+        self._tasks, self.reading = zlib.compress(pickle.dumps(tasks), 1), reading
 
     def __call__(self, _: bytes) -> Iterator[Any]:
         size = 0
-        for task in self.tasks:
+        for task in pickle.loads(zlib.decompress(self._tasks)):
             if isinstance(task, SmallFiles):
                 size += sum(file.size for file in task.files)
                 yield (task.first, 0), task
@@ -182,7 +184,7 @@ def chunks_of(task: SmallFiles | Chunk, reading: Reading, entries: list[Any]) ->
         entries.append(ledger.received(reading.account("chunks"), 1))
     else:
         for index, file in enumerate(task.files, task.first):
-            source = Source.of(index, file, options)
+            source = Source.of(index, streams.held_if_small(file), options)
             end = source.layout.start
             for chunk in chunks.stream_chunks(source, options, size + size // 4):
                 end = chunk.offset + chunk.length
