@@ -17,6 +17,7 @@ from beam_pipelines.launch.engine import Engine
 from beam_pipelines.launch.options import beam_options
 from beam_pipelines.launch.progress import Progress
 from beam_pipelines.shared_flags import RUNNER, TUNING, sizing_from
+from transforms.blocks.parcels import never_replayed
 from transforms.blocks.sizing import Sizing
 from transforms.io import folders, writing
 from transforms.io.manifest import Manifest, fingerprint
@@ -81,7 +82,12 @@ def _run_here(job: Job, flags: Flags, options: PipelineOptions, destination: Des
     destination = writing.add_scratch(destination, root)
     workers = local.available_workers(options)
     sizing = sizing_from(flags, job.input_bytes, workers, destination.scratch)
-    with Progress(job.input_bytes) as progress, shortcuts.remembering():
+    assert destination.scratch
+    with (
+        Progress(job.input_bytes) as progress,
+        shortcuts.remembering(),
+        never_replayed(destination.scratch),
+    ):
         local.run(_pipeline(job, options, destination, sizing), sizing.workers, progress.begin)
 
 

@@ -6,11 +6,13 @@ packs its large values, and the next step unpacks them, one at a time.
 """
 
 import abc
+import contextlib
 import io
+import os
 import pickle
 import uuid
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 from typing import Any, BinaryIO, Generic, TypeAlias, TypeVar
 
 import numpy as np
@@ -28,6 +30,7 @@ K = TypeVar("K")
 
 _ALIGNMENT = 16
 _SMALL_BYTES = 1 << 18
+_never_replayed: set[str] = set()
 
 
 class Reference(abc.ABC, Generic[T]):
@@ -42,6 +45,34 @@ Packed: TypeAlias = T | Reference[T]
 
 def unpack(packed: Packed[T]) -> T:
     return packed.load() if isinstance(packed, Reference) else packed
+
+
+def discard(*values: Any) -> None:
+    """Says that no step will unpack these again, unless the runner replays one."""
+    for packed in values:
+        if isinstance(packed, Parcel) and packed.is_disposable:
+            with contextlib.suppress(FileNotFoundError):
+                os.unlink(packed.path)
+
+
+def consume(packed: Packed[T]) -> T:
+    """`unpack`, for the last step that needs the value."""
+    value = unpack(packed)
+    discard(packed)
+    return value
+
+
+@contextlib.contextmanager
+def never_replayed(scratch: str) -> Iterator[None]:
+    """For a runner in this process that retries nothing: what is discarded is deleted at once.
+
+    Besides saving space, that frees most files before the system has written them to disk.
+    """
+    _never_replayed.add(scratch)
+    try:
+        yield
+    finally:
+        _never_replayed.remove(scratch)
 
 
 class Shared(Generic[T]):
@@ -79,6 +110,7 @@ class Parcel(Reference[T]):
     lengths: tuple[int, ...]
     checksum: int
     skeleton: bytes
+    is_disposable: bool = False
 
     def load(self) -> T:
         data = np.empty(sum(map(_padded, self.lengths)), np.uint8)
@@ -96,7 +128,7 @@ class Parcel(Reference[T]):
 
 
 class Packer:
-    """Writes values to one new scratch file. Emit its parcels only after leaving the `with`.
+    """Writes values to new scratch files. Emit its parcels only after leaving the `with`.
 
     Without a scratch folder, values stay as they are and travel inline.
     """
@@ -104,6 +136,7 @@ class Packer:
     def __init__(self, scratch: str | None) -> None:
         # A name of its own for each attempt, so that a retry never overwrites what was emitted.
         self._path = scratch and FileSystems.join(scratch, uuid.uuid4().hex)
+        self._scratch = scratch
         self._file: BinaryIO | None = None
         self._written = 0
 
@@ -122,23 +155,30 @@ class Packer:
     def pack(self, value: T) -> Packed[T]:
         if not self._path:
             return value
-        if not self._file:
-            self._file = FileSystems.create(
-                self._path, compression_type=CompressionTypes.UNCOMPRESSED
-            )
         buffers: list[pickle.PickleBuffer] = []
         skeleton = io.BytesIO()
         _BlockPickler(skeleton, protocol=5, buffer_callback=buffers.append).dump(value)
         views = [buffer.raw() for buffer in buffers]
-        offset, checksum = self._written, xxhash.xxh3_64()
+        is_large = sum(map(len, views)) >= _SMALL_BYTES
+        if is_large and self._scratch in _never_replayed and self._path.startswith("/"):
+            with Packer(self._scratch) as alone:
+                return replace(alone._write(views, skeleton.getvalue()), is_disposable=True)
+        return self._write(views, skeleton.getvalue())
+
+    def _write(self, views: list[memoryview], skeleton: bytes) -> Parcel[Any]:
+        assert self._path
+        if not self._file:
+            self._file = FileSystems.create(
+                self._path, compression_type=CompressionTypes.UNCOMPRESSED
+            )
+        offset, checksum, lengths = self._written, xxhash.xxh3_64(), tuple(map(len, views))
         chunks = [c for view in views for c in (view, bytes(_padded(len(view)) - len(view))) if c]
         # Each call hands the GIL to another thread, which costs more than copying a small value.
-        for chunk in [b"".join(chunks)] if sum(map(len, chunks)) < _SMALL_BYTES else chunks:
+        for chunk in [b"".join(chunks)] if sum(lengths) < _SMALL_BYTES else chunks:
             self._file.write(chunk)
             checksum.update(chunk)
             self._written += len(chunk)
-        lengths = tuple(map(len, views))
-        return Parcel(self._path, offset, lengths, checksum.intdigest(), skeleton.getvalue())
+        return Parcel(self._path, offset, lengths, checksum.intdigest(), skeleton)
 
 
 def pack(value: T, scratch: str | None) -> Packed[T]:

@@ -8,7 +8,7 @@ import apache_beam as beam
 
 from transforms.blocks.errors import ConservationError
 from transforms.blocks.ledger import LEDGER, Audited, shuffled
-from transforms.blocks.parcels import Packed, Packer, payload_bytes, unpack
+from transforms.blocks.parcels import Packed, Packer, consume, payload_bytes, unpack
 from transforms.blocks.progress import checkpoint
 from transforms.blocks.steps import KEYED_BLOCK, Composite
 from transforms.classification.linear import FeatureRule, Shard
@@ -43,7 +43,7 @@ class AskTheModel(Composite):
 def only_asker(key: object, askers: list[Packed[T]]) -> T:
     if len(askers) != 1:
         raise ConservationError(f"Block {key} arrived {len(askers)} times to meet its answers.")
-    return unpack(askers[0])
+    return consume(askers[0])
 
 
 def _answer(
@@ -61,7 +61,7 @@ def _answer(
     with Packer(scratch) as packer:
         for key, request in requests:
             checkpoint()
-            parts = [packer.pack(part) for part in answerer.answer(unpack(request))]
+            parts = [packer.pack(part) for part in answerer.answer(consume(request))]
             answers.append((key, Answer(address, shard.label_count, parts)))
     yield from answers
     size = sum(payload_bytes(part) for _, answer in answers for part in answer.parts)

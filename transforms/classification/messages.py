@@ -15,7 +15,7 @@ from transforms.blocks.arrays import Floats, Int32s
 from transforms.blocks.dictionary import MISSING, Dictionary
 from transforms.blocks.documents import Piece
 from transforms.blocks.errors import ConservationError
-from transforms.blocks.parcels import Packed, Packer, payload_bytes, unpack
+from transforms.blocks.parcels import Packed, Packer, discard, payload_bytes, unpack
 from transforms.blocks.routing import Routing
 from transforms.blocks.sizing import MIB
 from transforms.blocks.sparse import Sparse, bags
@@ -131,6 +131,7 @@ def apply_answers(
                 lookup = only or look_up(parts)
                 add_scores(partial, occurrences, lookup, rule, first_pass=parts is passes[0])
         yield first, partial
+    discard(*(part for answer in answers for part in answer.parts))
 
 
 def _passes(parts: list[Packed]) -> list[list[Packed]]:

@@ -17,7 +17,7 @@ from apache_beam.pvalue import AsIter, AsSingleton
 from transforms.blocks.counts import CountTable
 from transforms.blocks.dictionary import MISSING, Dictionary, partitions_of
 from transforms.blocks.ledger import LEDGER, Audited, received
-from transforms.blocks.parcels import unpack
+from transforms.blocks.parcels import consume, unpack
 from transforms.blocks.ragged import group_order
 from transforms.blocks.sizing import Sizing
 from transforms.blocks.steps import Composite, flat_map
@@ -100,7 +100,7 @@ def _count(
         halo_ids, terms = halo.ids(dictionary.add), dictionary.strings
         del dictionary
     tape = Tape(settings, len(terms), block.size + sum(map(len, halo_ids)))
-    tape.add(*unpack(block.body), new_ids, halo_ids)
+    tape.add(*consume(block.body), new_ids, halo_ids)
     yield received(FOR_COUNTING, block.size)
     group = batches.merge_group(batches.numbers.get(block.key, 0), side)
     order, cuts = group_order(partitions_of(terms, side), side)

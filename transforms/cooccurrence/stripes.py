@@ -18,7 +18,7 @@ from apache_beam.pvalue import AsIter, AsSingleton, TaggedOutput
 from transforms.blocks.arrays import Int32s, Numbers
 from transforms.blocks.dictionary import MISSING, Dictionary
 from transforms.blocks.ledger import LEDGER, Audited, received, tally
-from transforms.blocks.parcels import Packed, Shared, pack, unpack
+from transforms.blocks.parcels import Packed, Shared, consume, pack, unpack
 from transforms.blocks.sizing import Sizing
 from transforms.blocks.steps import Composite, flat_map
 from transforms.blocks.strings import Strings
@@ -158,7 +158,7 @@ def _count(
     borrowed = sum(len(side) for halo in halos for side in halo or ())
     tape = Tape(settings, width, sum(b.size for b in blocks) + borrowed)
     for block, halo in zip(blocks, halos, strict=True):
-        tape.add(*unpack(block.body), find(unpack(block.terms).terms), halo)
+        tape.add(*consume(block.body), find(unpack(block.terms).terms), halo)
         yield received(FOR_COUNTING, block.size)
 
     wants_columns = settings.needs_totals and settings.direction != "both"

@@ -15,7 +15,7 @@ from transforms.blocks.counts import CountTable
 from transforms.blocks.dictionary import MISSING, Dictionary
 from transforms.blocks.errors import ConservationError
 from transforms.blocks.ledger import LEDGER, Audited, received, sent
-from transforms.blocks.parcels import Packed, Packer, pack, unpack
+from transforms.blocks.parcels import Packed, Packer, consume, pack, unpack
 from transforms.blocks.sparse import Sparse
 from transforms.blocks.steps import Composite, Deal, flat_map
 from transforms.blocks.strings import Strings
@@ -198,4 +198,4 @@ def _load(tile: _Tile, sums: list[float], batches: Batches, settings: Settings) 
         total = sums[0] if settings.in_windows else batches.contexts
         marginals = Marginals(by_row[0], by_row[-1], unpack(columns.marginals)[-1], total, sums[1])
     terms, neighbors = unpack(rows.share).terms, unpack(columns.share).terms
-    yield (rows.band, columns.band), Cells(terms, neighbors, unpack(tile.cells), marginals)
+    yield (rows.band, columns.band), Cells(terms, neighbors, consume(tile.cells), marginals)

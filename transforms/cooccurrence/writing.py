@@ -13,7 +13,7 @@ from apache_beam.pvalue import AsSingleton
 from transforms.blocks.dictionary import Dictionary
 from transforms.blocks.errors import InputError
 from transforms.blocks.ledger import LEDGER, Audited, received, sent
-from transforms.blocks.parcels import Packed, Shared, pack, pack_values, unpack
+from transforms.blocks.parcels import Packed, Shared, consume, pack, pack_values, unpack
 from transforms.blocks.sizing import Sizing
 from transforms.blocks.steps import Composite, flat_map
 from transforms.blocks.strings import Strings
@@ -164,7 +164,7 @@ def _write_records(
         chunk["count"] = table["count"].to_numpy()
         return chunk.view(np.uint8), len(chunk)
 
-    key, cells = keyed[0], unpack(keyed[1])
+    key, cells = keyed[0], consume(keyed[1])
     chunks = map(records, cells.tables(settings))
     part = write_bytes(to, key, chunks, ".bin", _whereabouts(key, cells, settings, sizing))
     return [*announce(part), received(_STORED, 1)]

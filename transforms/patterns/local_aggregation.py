@@ -9,7 +9,7 @@ from apache_beam.transforms.window import BoundedWindow
 from apache_beam.utils.windowed_value import WindowedValue
 
 from transforms.blocks.ledger import LEDGER, Audited, shuffled
-from transforms.blocks.parcels import pack_values, payload_bytes, unpack
+from transforms.blocks.parcels import consume, pack_values, payload_bytes
 from transforms.blocks.progress import checkpoint
 from transforms.blocks.sizing import MIB
 from transforms.blocks.steps import KEYED_BLOCK, Composite, flatten
@@ -143,7 +143,7 @@ class _Merge(_CombineFnUser):
     def process(self, group: Any, *beside: Any) -> Any:
         checkpoint()
         key, packed = group
-        result = self._combine_fn.extract_output(self._merged(map(unpack, packed)))
+        result = self._combine_fn.extract_output(self._merged(map(consume, packed)))
         yield key, (result, *beside) if beside else result
 
     def _merged(self, accumulators: Iterator[Any]) -> Any:

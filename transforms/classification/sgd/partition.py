@@ -9,7 +9,7 @@ from transforms.blocks.arrays import Floats, Int32s, Int64s, Numbers
 from transforms.blocks.counts import CountTable
 from transforms.blocks.dictionary import MISSING, Dictionary, partitions_of
 from transforms.blocks.errors import ConservationError, InputError
-from transforms.blocks.parcels import Packed, Packer, payload_bytes, unpack
+from transforms.blocks.parcels import Packed, Packer, consume, payload_bytes, unpack
 from transforms.blocks.ragged import take_rows
 from transforms.blocks.sparse import Sparse
 from transforms.blocks.strings import Strings
@@ -114,5 +114,5 @@ def _updated(partition: Partition, updates: list[tuple[int, Packed[Update]]]) ->
     updates = sorted(updates, key=lambda update: update[0])
     if [shard for shard, _ in updates] != sorted(partition.rows):
         raise ConservationError(f"{len(updates)} updates came from {len(partition.rows)} shards.")
-    loaded = ((unpack(partition.rows[shard]), unpack(update)) for shard, update in updates)
-    return averaged(unpack(partition.weights), unpack(partition.offsets), loaded, len(updates))
+    loaded = ((unpack(partition.rows[shard]), consume(update)) for shard, update in updates)
+    return averaged(consume(partition.weights), unpack(partition.offsets), loaded, len(updates))

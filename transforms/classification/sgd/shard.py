@@ -12,7 +12,7 @@ import numpy as np
 
 from transforms.blocks.arrays import Int32s, Int64s, Numbers, join_offsets, offsets_from
 from transforms.blocks.dictionary import MISSING, Dictionary, partitions_of
-from transforms.blocks.parcels import Packed, Packer, unpack
+from transforms.blocks.parcels import Packed, Packer, consume, unpack
 from transforms.blocks.progress import checkpoint
 from transforms.blocks.ragged import group_order
 from transforms.blocks.strings import Strings
@@ -58,7 +58,7 @@ def gather(
 ) -> tuple[Dealt, list[Packed[Strings]]]:
     """The shard, and its request to each partition."""
     numbers = Dictionary.of(Strings.of([BIAS_TERM]))
-    numbered = [(hand, packer.pack(numbers.add(unpack(terms)))) for terms, hand in hands]
+    numbered = [(hand, packer.pack(numbers.add(consume(terms)))) for terms, hand in hands]
     order, offsets = group_order(partitions_of(numbers.strings, partitions), partitions)
     requests = [packer.pack(numbers.strings.take(ids)) for ids in np.split(order, offsets[1:-1])]
     return Dealt(numbered, packer.pack(order)), requests
@@ -71,7 +71,7 @@ def prepare(
     settings: Sgd,
     packer: Packer,
 ) -> Prepared:
-    known, layouts = zip(*map(unpack, answers), strict=True)
+    known, layouts = zip(*map(consume, answers), strict=True)
     bounds = offsets_from([len(layout.labels) for layout in layouts]).tolist()
     scale = np.concatenate([layout.scale for layout in layouts])
     joined = packer.pack(
@@ -85,7 +85,7 @@ def prepare(
     asked = unpack(dealt.asked)
     row_of_term = np.full(len(asked), MISSING, np.int32)
     row_of_term[asked[np.concatenate(known)]] = np.arange(len(scale))
-    hands = ((unpack(hand), row_of_term.take(unpack(terms))) for hand, terms in dealt.hands)
+    hands = ((consume(hand), row_of_term.take(consume(terms))) for hand, terms in dealt.hands)
     examples = examples_of(hands, Rows(int(row_of_term[0]), scale), labels, settings)
     return Prepared([*map(packer.pack, examples)], joined, bounds, len(labels))
 
@@ -99,7 +99,7 @@ def run_pass(
     owned = list(map(slice, shard.bounds, shard.bounds[1:]))
     weights, squares = np.zeros((2, shard.bounds[-1] + LANES), np.float32)
     for cells, answer in zip(owned, answers, strict=True):
-        weights[cells] = unpack(answer)
+        weights[cells] = consume(answer)
     layout = unpack(shard.layout)
     for examples in shard.examples:
         checkpoint()

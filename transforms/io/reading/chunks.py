@@ -7,7 +7,7 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from transforms.blocks.errors import InputError
-from transforms.blocks.parcels import pack, unpack
+from transforms.blocks.parcels import consume, pack
 from transforms.blocks.sizing import Sizing
 from transforms.io.reading import cutting, limits, streams
 from transforms.io.reading.files import InputFile
@@ -195,7 +195,7 @@ def _parquet_tables(source: Source, size: int, first: int, stop: int | None) -> 
 def load(chunk: Chunk, size: int) -> Iterator[Chunk]:
     """The chunk with its payload at hand; in several parts if it proves to be large."""
     if chunk.payload is not None:
-        yield replace(chunk, payload=unpack(chunk.payload))
+        yield replace(chunk, payload=consume(chunk.payload))
     elif chunk.source.layout.kind is Kind.PARQUET:
         yield from _parquet_tables(
             chunk.source, size * 3 // 2, chunk.offset, chunk.offset + chunk.length
