@@ -41,3 +41,9 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome, report.longrepr = "failed", f"Skipped in CI: {report.longrepr}"
     return report
+
+
+@pytest.fixture(autouse=True)
+def small_values_count_as_large(monkeypatch):
+    """So that a step which discards a parcel too early fails on the tests' small inputs too."""
+    monkeypatch.setattr("transforms.blocks.parcels._SMALL_BYTES", 64)

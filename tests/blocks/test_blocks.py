@@ -12,7 +12,7 @@ from transforms.blocks.arrays import offsets_from
 from transforms.blocks.counts import CountTable
 from transforms.blocks.dictionary import MISSING, Dictionary, stable_hashes
 from transforms.blocks.errors import ConservationError
-from transforms.blocks.parcels import pack_values, unpack
+from transforms.blocks.parcels import consume, never_replayed, pack_values, unpack
 from transforms.blocks.sparse import Sparse
 from transforms.blocks.strings import Strings
 
@@ -93,6 +93,17 @@ def test_parcels_give_back_what_was_packed(tmp_path):
     assert (strings.to_list(), rows["id"].to_pylist()) == (["é", ""], ["5", "6"])
     assert unpack(second).tolist() == [0, 1, 2]
     assert [file.stat().st_size < 1_000 for file in tmp_path.iterdir()] == [True]
+
+
+def test_consumed_parcels_are_deleted_only_where_nothing_is_replayed(tmp_path):
+    values = [(number, np.full(100_000, number)) for number in range(2)]
+    [(_, kept), _] = pack_values(values, str(tmp_path))
+    assert consume(kept).tolist() == consume(kept).tolist() == [0] * 100_000
+    with never_replayed(str(tmp_path / "once")):
+        [(_, first), (_, second)] = pack_values(values, str(tmp_path / "once"))
+    assert consume(first).sum() == 0
+    assert [*map(str, (tmp_path / "once").iterdir())] == [second.path]
+    assert unpack(second).sum() == 100_000
 
 
 @pytest.mark.parametrize(

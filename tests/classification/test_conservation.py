@@ -7,7 +7,7 @@ from apache_beam.options.pipeline_options import PipelineOptions
 from beam_pipelines import classify, train
 from tests.classification import oracle
 from tests.classification.commands import write_tsv
-from tests.classification.tampering import assert_fails, tamper
+from tests.tampering import assert_fails, tamper
 from transforms import Classify, Sizing, TrainNaiveBayes
 
 # The function of a step, and the output of it that is tampered with.

@@ -1,4 +1,5 @@
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,11 +9,13 @@ from hypothesis import strategies as st
 from beam_pipelines import classify
 from tests.classification import oracle, sgd_oracle
 from tests.classification.commands import run_classify, run_train, write_jsonl, write_tsv
-from tests.classification.tampering import assert_fails, tamper
 from tests.classification.test_naive_bayes import PETS, classified, in_order
+from tests.tampering import assert_fails, tamper
 from transforms import Sizing, Tokenizer, TrainLogistic
 from transforms.blocks import steps
+from transforms.classification.naive_bayes import LabelTotals
 from transforms.classification.sgd.dealing import visiting_order
+from transforms.classification.sgd.layout import Survey, make_plan
 from transforms.classification.sgd.settings import SGD_ALGORITHMS, Sgd, shards_for
 from transforms.classification.sgd.training import TrainBySgd
 from transforms.io.elements import Batch
@@ -72,6 +75,26 @@ def test_no_order_of_input_or_cutting_of_work_changes_the_result(tmp_path, algor
         assert manifest["totals"]["scores of long records"] > 5
         assert [row.predicted for row in rows] == [row.predicted for row in expected]
         assert [row.score for row in rows] == pytest.approx([r.score for r in expected], abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "shards", "partitions"), [("logistic", 7, 9), ("nbsvm", 2, 5)]
+)
+def test_relays_and_ranges_change_no_score(tmp_path, algorithm, shards, partitions):
+    train, test = oracle.corpus(1, 70, MANY), oracle.corpus(2, 25)
+    trainer = TrainLogistic(algorithm, rounds=2, shards=shards, sizing=Sizing(700, partitions))
+    narrow = replace(trainer, sizing=Sizing(700, partitions, scratch=str(tmp_path), fan_out=2))
+    expected, found = (in_order(classified(train, test, step)) for step in (trainer, narrow))
+    assert [p.score for p in found] == pytest.approx([p.score for p in expected], abs=1e-9)
+
+
+def test_rounds_have_as_few_partitions_as_hold_the_model():
+    def ranges(terms_in_each):
+        surveys = [Survey(terms_in_each, terms_in_each, {}, 0, np.zeros(40))] * 30_000
+        totals = LabelTotals({"a": 1, "b": 1})
+        return make_plan(surveys, totals, Sgd(), Sizing(partitions=30_000)).routing.ranges
+
+    assert [ranges(10), ranges(200_000), ranges(5_000_000)] == [257, 3_000, 30_000]
 
 
 @pytest.mark.parametrize("algorithm", SGD_ALGORITHMS)

@@ -1,13 +1,10 @@
 """A runner that drops or repeats a block on its way to another worker must fail the job."""
 
-import threading
-
-import apache_beam as beam
 import pytest
 
 from beam_pipelines import wordcount
 from tests.cooccurrence.running import as_text, run, zipf_documents
-from transforms.blocks import steps
+from tests.tampering import tamper, tamper_with
 from transforms.patterns import local_aggregation
 
 TEXT = as_text(zipf_documents(5, [8, 8, 60, 8], terms=8))
@@ -33,19 +30,6 @@ EDGES = [
 ]
 
 
-def tampering(method, is_target, copies):
-    """`method`, but with `copies` of the first output for which `is_target(step, tag, output)`."""
-    once = threading.Lock()
-
-    def faulty(self, *args, **kwargs):
-        for output in method(self, *args, **kwargs) or ():
-            tag = output.tag if isinstance(output, beam.pvalue.TaggedOutput) else None
-            hit = is_target(self, tag, output) and once.acquire(blocking=False)
-            yield from [output] * (copies if hit else 1)
-
-    return faulty
-
-
 def assert_fails(folder, capsys, flags):
     status, output = run(folder, TEXT, block_bytes=100, partitions=1, **flags)
     assert status == 1 and not output.exists()
@@ -55,10 +39,7 @@ def assert_fails(folder, capsys, flags):
 @pytest.mark.parametrize("copies", [0, 2])
 @pytest.mark.parametrize(("flags", "function", "tag"), EDGES)
 def test_between_steps(tmp_path, monkeypatch, capsys, flags, function, tag, copies):
-    def is_target(step, output_tag, _):
-        return (getattr(step._function, "__name__", ""), output_tag) == (function, tag)
-
-    monkeypatch.setattr(steps._Call, "process", tampering(steps._Call.process, is_target, copies))
+    tamper(monkeypatch, function, tag, copies)
     assert_fails(tmp_path, capsys, flags)
 
 
@@ -72,9 +53,8 @@ def test_between_steps(tmp_path, monkeypatch, capsys, flags, function, tag, copi
     ],
 )
 def test_in_a_shuffle_of_counts(tmp_path, monkeypatch, capsys, flags, shuffle, copies):
-    mapper = local_aggregation._Accumulate
-    faulty = tampering(
-        mapper.finish_bundle, lambda s, tag, _: s._shuffle == shuffle and not tag, copies
-    )
-    monkeypatch.setattr(mapper, "finish_bundle", lambda self: faulty(self))
+    def is_target(mapper, tag, _):
+        return mapper._shuffle == shuffle and not tag
+
+    tamper_with(monkeypatch, local_aggregation._Accumulate, "finish_bundle", is_target, copies)
     assert_fails(tmp_path, capsys, flags)

@@ -40,11 +40,14 @@ class Routing:
     def ranges(self) -> int:
         return math.ceil(self.partitions / self.span)
 
+    def first_relay(self, sender: object) -> int:
+        """Of the sender's lane. The relays of the other ranges follow it."""
+        return zlib.crc32(repr(sender).encode()) % self.lanes * self.ranges
+
     def first_hop(self, terms: Strings, sender: object) -> Iterator[tuple[int, Int32s]]:
         """For each partition, or each relay of the sender's lane, the indices of its terms."""
-        lane = zlib.crc32(repr(sender).encode()) % self.lanes
         ranges = partitions_of(terms, self.partitions) // self.span
-        return _groups(ranges, lane * self.ranges, self.ranges)
+        return _groups(ranges, self.first_relay(sender), self.ranges)
 
     def second_hop(self, terms: Strings, relay: int) -> Iterator[tuple[int, Int32s]]:
         """For each partition of the relay's range, the indices of its terms."""

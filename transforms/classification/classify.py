@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from transforms.blocks.arrays import Floats
 from transforms.blocks.documents import BlockKey
-from transforms.blocks.errors import InputError
+from transforms.blocks.errors import InputError, require_choice
 from transforms.blocks.ledger import LEDGER, Audited, Balance, received, sent, shuffled
 from transforms.blocks.parcels import Packed, Packer, payload_bytes
 from transforms.blocks.routing import Routing
@@ -23,7 +23,7 @@ from transforms.classification.model import Model
 from transforms.classification.predictions import prediction_rows, prediction_table
 from transforms.classification.relays import FetchExcerpts
 from transforms.classification.scoring import finish
-from transforms.classification.settings import STRATEGIES, require_choice
+from transforms.classification.settings import STRATEGIES
 from transforms.classification.strategy import Strategy
 from transforms.classification.term_counting import CountTerms
 from transforms.classification.terms import TermBlock

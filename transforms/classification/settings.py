@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
-from transforms.blocks.errors import InputError
+from transforms.blocks.errors import InputError, require_choice
 
 NAIVE_BAYES_ALGORITHMS = ("multinomial", "complement", "bernoulli")
 PRIORS = ("empirical", "laplace", "uniform")
@@ -19,11 +19,6 @@ def check_label_count(count: int) -> None:
             f"There are more than {MAX_LABELS:,} distinct labels, which is the limit for a model. "
             "Check that the column of labels does not hold ids or text."
         )
-
-
-def require_choice(name: str, value: str, choices: tuple[str, ...]) -> None:
-    if value not in choices:
-        raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
 
 
 @dataclass(frozen=True)

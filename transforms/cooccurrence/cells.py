@@ -71,8 +71,11 @@ class Cells:
         marginals = self.marginals.for_rows(rows).for_columns(used)
         return Cells(self.terms.take(rows), self.neighbors.take(used), counts, marginals)
 
-    def filtered(self, settings: Settings) -> "Cells":
-        """The cells that pass `min_pair_count` and `top_k`, and the rows that still have any."""
+    def filtered(self, settings: Settings, final: bool = True) -> "Cells":
+        """The cells that pass `min_pair_count` and `top_k`, and the rows that still have any.
+
+        Unless this is the `final` choice, rows that are short enough are not ranked.
+        """
         if not len(self.terms) or not (settings.min_pair_count or settings.top_k):
             return self
         kept, own_sums = [], []
@@ -87,14 +90,25 @@ class Cells:
                 offsets = np.searchsorted(passed, counts.offsets)
                 counts = Sparse(offsets, counts.columns.take(passed), counts.values.take(passed))
             if settings.top_k:
-                scores = Measures(counts, marginals, settings).ranking()
-                counts = best_cells(counts, scores, self.neighbors, settings.top_k)
+                counts = (self._best if final else self._shortened)(counts, marginals, settings)
             kept.append(counts)
         marginals = self.marginals
         if own_sums:
             marginals = replace(marginals, row_sums=np.concatenate(own_sums))
         rows, counts = filled_rows(Sparse.concat(kept))
         return Cells(self.terms.take(rows), self.neighbors, counts, marginals.for_rows(rows))
+
+    def _best(self, counts: Sparse, marginals: Marginals, settings: Settings) -> Sparse:
+        assert settings.top_k
+        scores = Measures(counts, marginals, settings).ranking()
+        return best_cells(counts, scores, self.neighbors, settings.top_k)
+
+    def _shortened(self, counts: Sparse, marginals: Marginals, settings: Settings) -> Sparse:
+        rows = np.arange(len(counts))
+        long = rows[np.diff(counts.offsets) > (settings.top_k or 0)]
+        best = self._best(counts.take(long), marginals.for_rows(long), settings)
+        rows[long] = np.arange(len(long)) + len(counts)
+        return Sparse.concat([counts, best]).take(rows)
 
     def tables(self, settings: Settings) -> Iterator[pa.Table]:
         """The output's rows. Each table's dictionaries hold only the strings that it uses."""

@@ -54,13 +54,14 @@ def build_matrix(
     method = pairs.CountPairs if by_pairs else CountStripes
     cells, counted = tuple(inputs) | "Count pairs" >> method(settings, sizing)
     entries += counted
-    if settings.min_pair_count or settings.top_k:
-        cells = cells | "Filter" >> flat_map(_filtered, settings, keyed=True)
     if settings.top_k and (by_pairs or settings.sub_stripes > 1):
+        cells = cells | "Shorten rows" >> flat_map(_filtered, settings, False, keyed=True)
         # A band's best cells are cut up again, as k of them for each term may be too many.
         merge = _MergeBest(settings, side**2 if by_pairs else 1, sizing.scratch)
         cells, merged = cells | "Merge the best" >> merge
         entries += merged
+    if settings.min_pair_count or settings.top_k:
+        cells = cells | "Filter" >> flat_map(_filtered, settings, True, keyed=True)
     return Matrix(cells, term_counts, entries, rejected)
 
 
@@ -79,15 +80,15 @@ def _term_counts(block: Contexts) -> Iterator[Any]:
     yield received(FOR_TERM_COUNTS, block.size)
 
 
-def _filtered(keyed: tuple[Any, Cells], settings: Settings) -> Iterator[tuple[Any, Cells]]:
-    cells = keyed[1].filtered(settings)
+def _filtered(keyed: tuple[Any, Cells], settings: Settings, final: bool) -> Iterator[Any]:
+    cells = keyed[1].filtered(settings, final)
     if len(cells.terms):
         yield keyed[0], cells
 
 
 @dataclass(eq=False)
 class _MergeBest(Composite):
-    """The best cells of each part of a row -> Audited, those of the whole row."""
+    """The best cells of each part of a row -> Audited, those of the whole row, in no order."""
 
     settings: Settings
     partitions: int
@@ -112,5 +113,5 @@ class _Best:
     settings: Settings
 
     def __call__(self, parts: list[Cells]) -> Cells:
-        best = Cells.union(parts).filtered(self.settings)
+        best = Cells.union(parts).filtered(self.settings, final=False)
         return best.take(np.arange(len(best.terms)))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
-from transforms.blocks.errors import InputError
+from transforms.blocks.errors import InputError, require_choice
 
 CONTEXTS = ("window", "sentence", "document", "basket")
 DIRECTIONS = ("both", "right", "left")
@@ -124,8 +124,7 @@ class Settings:
 
     def _check_each(self) -> None:
         for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) not in choices:
-                raise InputError(f"{name} must be one of {', '.join(choices)}, not {value!r}.")
+            require_choice(name, getattr(self, name), choices)
         for name in _COUNTS:
             value = getattr(self, name)
             if value is not None and not (hasattr(value, "__index__") and 1 <= value < 2**63):

@@ -8,8 +8,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from transforms.blocks.errors import InputError
-from transforms.classification.settings import require_choice
+from transforms.blocks.errors import InputError, require_choice
 from transforms.text.tokenizer import Tokenizer
 
 COLUMNS = ("term", "label", "weight")

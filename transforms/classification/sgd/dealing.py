@@ -1,12 +1,12 @@
 """Dealing documents to shards by a hash of their content, so that input order has no effect."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from transforms.blocks.arrays import Int32s, Int64s, Out, UInt64s
-from transforms.blocks.dictionary import stable_hashes
+from transforms.blocks.dictionary import Dictionary, stable_hashes
 from transforms.blocks.kernels import inlined, kernel
 from transforms.blocks.ragged import group_order
 from transforms.blocks.sparse import ONES, Sparse, bags
@@ -42,23 +42,52 @@ def whole_record(fragments: Sequence[TermBlock]) -> TermBlock:
     return TermBlock(fragments[0].key, terms, row, fragments[0].fields)
 
 
-def deal(block: TermBlock, shards: int) -> Iterator[tuple[int, Strings, Hand]]:
-    """(shard, terms, hand) for the labelled documents of a bagged block."""
+def hand_of(block: TermBlock) -> Hand:
+    """All documents of a bagged block."""
     counts, (labels, labelling) = block.occurrences, block.labels()
     hashes = np.zeros(len(block), np.uint64)
     _add_hashes(counts.offsets, counts.columns, counts.values, stable_hashes(block.terms), hashes)
     _add_hashes(labelling.offsets, labelling.columns, ONES, stable_hashes(labels), hashes)
-    labelled = np.flatnonzero(np.diff(labelling.offsets))
-    order, offsets = group_order(hashes.take(labelled) % np.uint64(shards), shards)
     # Counts are mostly tiny, and every byte that is dealt is written and read once.
     narrow = counts.values.astype(np.min_scalar_type(counts.values.max(initial=1)))
-    counts = replace(counts, values=narrow)
-    new_ids, used = np.zeros((2, len(block.terms) + 1), np.int32)
-    for shard in np.flatnonzero(np.diff(offsets)).tolist():
-        rows = labelled.take(order[offsets[shard] : offsets[shard + 1]])
-        taken = counts.take(rows)
-        terms = block.terms.take(used[: _renumber(taken.columns, new_ids, used)])
-        yield shard, terms, Hand(taken, labels, labelling.take(rows), hashes.take(rows))
+    return Hand(replace(counts, values=narrow), labels, labelling, hashes)
+
+
+def merged(hands: Iterable[tuple[Strings, Hand]]) -> tuple[Strings, Hand]:
+    """Several hands and their terms as one."""
+    terms, labels = Dictionary(), Dictionary()
+    parts = [
+        (
+            replace(hand.counts, columns=terms.add(own).take(hand.counts.columns)),
+            replace(hand.labelling, columns=labels.add(hand.labels).take(hand.labelling.columns)),
+            hand.hashes,
+        )
+        for own, hand in hands
+    ]
+    counts, labellings, hashes = zip(*parts, strict=True)
+    hand = Hand(
+        Sparse.concat(counts), labels.strings, Sparse.concat(labellings), np.concatenate(hashes)
+    )
+    return terms.strings, hand
+
+
+def deal(
+    terms: Strings, hand: Hand, shards: int, span: int = 1
+) -> Iterator[tuple[int, Strings, Hand]]:
+    """(shard, terms, hand) for the labelled documents; or the same for ranges of `span` shards."""
+    labelled = np.flatnonzero(np.diff(hand.labelling.offsets))
+    receivers = hand.hashes.take(labelled) % np.uint64(shards) // np.uint64(span)
+    order, offsets = group_order(receivers, shards)
+    new_ids, used = np.zeros((2, len(terms) + 1), np.int32)
+    for receiver in np.flatnonzero(np.diff(offsets)).tolist():
+        rows = labelled.take(order[offsets[receiver] : offsets[receiver + 1]])
+        counts = hand.counts.take(rows)
+        own = terms.take(used[: _renumber(counts.columns, new_ids, used)])
+        yield (
+            receiver,
+            own,
+            Hand(counts, hand.labels, hand.labelling.take(rows), hand.hashes.take(rows)),
+        )
 
 
 def visiting_order(hashes: UInt64s) -> Int64s:

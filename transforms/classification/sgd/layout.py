@@ -15,6 +15,8 @@ from transforms.blocks.arrays import Floats, Int64s, Numbers, offsets_from
 from transforms.blocks.counts import CountTable
 from transforms.blocks.dictionary import Dictionary
 from transforms.blocks.ragged import take_rows
+from transforms.blocks.routing import Routing
+from transforms.blocks.sizing import Sizing
 from transforms.blocks.sparse import Sparse
 from transforms.blocks.strings import Strings
 from transforms.classification.linear import FeatureRule
@@ -25,6 +27,7 @@ BIAS_TERM = ""
 """The biases are the weights of a term that every document has and no tokenizer gives."""
 
 _SUPPORTS = 1 << np.arange(40)
+_WEIGHTS_PER_RANGE = 4_000_000
 
 
 def feature_rule(settings: Sgd) -> FeatureRule:
@@ -35,12 +38,14 @@ class Survey(NamedTuple):
     """What a partition adds to the `Plan`.
 
     Attributes:
+      filled: How many of its terms and labels occur together.
       cells: For each label, the sum of its terms' document counts.
       requests: At most how many terms all shards together ask for.
       held: For each of _SUPPORTS, the same for cells with at least that count.
     """
 
     terms: int
+    filled: int
     cells: dict[str, int]
     requests: int
     held: Int64s
@@ -55,6 +60,7 @@ class Plan:
       cells: As in `Survey`.
       support: A term counts as seen with a label if this many documents have both. With 0,
         every term has every weight.
+      routing: During the rounds, each of its ranges of partitions acts as one.
     """
 
     labels: tuple[str, ...]
@@ -62,6 +68,7 @@ class Plan:
     terms: int
     cells: Int64s
     support: int
+    routing: Routing
 
 
 def frequent_terms(table: CountTable, settings: Sgd) -> CountTable:
@@ -71,7 +78,7 @@ def frequent_terms(table: CountTable, settings: Sgd) -> CountTable:
 
 
 def survey(table: CountTable, settings: Sgd) -> Survey:
-    table = frequent_terms(table, settings)
+    filled, table = len(table.cells.values), frequent_terms(table, settings)
     counts = table.cells
     askers = np.minimum(counts.row_sums(), settings.shards)
     highest_support = np.frexp(counts.values)[1] - 1
@@ -79,19 +86,26 @@ def survey(table: CountTable, settings: Sgd) -> Survey:
     cells = zip(
         table.columns.to_list(), counts.column_sums(len(table.columns)).tolist(), strict=True
     )
-    return Survey(
-        len(table), dict(cells), int(askers.sum()), held[::-1].cumsum(dtype=np.int64)[::-1]
-    )
+    held = held[::-1].cumsum(dtype=np.int64)[::-1]
+    return Survey(len(table), filled, dict(cells), int(askers.sum()), held)
 
 
-def make_plan(surveys: Sequence[Survey], totals: LabelTotals, settings: Sgd) -> Plan:
+def make_plan(
+    surveys: Sequence[Survey], totals: LabelTotals, settings: Sgd, sizing: Sizing
+) -> Plan:
     labels, allowed = totals.labels, settings.weights_per_shard * settings.shards
     cells = np.array([sum(part.cells.get(label, 0) for part in surveys) for label in labels])
     support = 0
     if sum(part.requests for part in surveys) * len(labels) > allowed:
         support = int(_SUPPORTS[np.argmax(sum(part.held for part in surveys) <= allowed)])
     terms = sum(part.terms for part in surveys)
-    return Plan(labels, totals.document_counts(), terms, cells, support)
+    # A range holds its counts, and at most twice as many weights unless every term has them all.
+    weights = max(2 * sum(part.filled for part in surveys), 0 if support else terms * len(labels))
+    # Partitions allow for every token being a new term, and every shard talks to each in every
+    # round. Now that the model's size is known, as few as will hold it are enough.
+    needed = max(sizing.fan_out, sizing.workers, weights // _WEIGHTS_PER_RANGE)
+    routing = Routing(sizing.partitions, span=max(1, sizing.partitions // needed))
+    return Plan(labels, totals.document_counts(), terms, cells, support, routing)
 
 
 @dataclass(frozen=True, eq=False)

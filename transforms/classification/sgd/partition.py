@@ -11,6 +11,7 @@ from transforms.blocks.dictionary import MISSING, Dictionary, partitions_of
 from transforms.blocks.errors import ConservationError, InputError
 from transforms.blocks.parcels import Packed, Packer, consume, payload_bytes, unpack
 from transforms.blocks.ragged import take_rows
+from transforms.blocks.routing import Routing
 from transforms.blocks.sparse import Sparse
 from transforms.blocks.strings import Strings
 from transforms.classification.linear import Shard, Weights
@@ -39,8 +40,8 @@ class Partition:
     received_bytes: int = 0
 
 
-def bias_partition(partitions: int) -> int:
-    return int(partitions_of(Strings.of([BIAS_TERM]), partitions)[0])
+def bias_partition(routing: Routing) -> int:
+    return int(partitions_of(Strings.of([BIAS_TERM]), routing.partitions)[0]) // routing.span
 
 
 def start(

@@ -6,7 +6,7 @@ read by two rounds, which FnApiRunner could not schedule.
 """
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 import apache_beam as beam
@@ -16,7 +16,7 @@ from transforms.blocks.arrays import Floats
 from transforms.blocks.counts import CountTable
 from transforms.blocks.errors import ConservationError
 from transforms.blocks.ledger import LEDGER, Audited, shuffled, tally
-from transforms.blocks.parcels import Packed, Packer, pack, unpack
+from transforms.blocks.parcels import Packed, Packer, pack_values, unpack
 from transforms.blocks.sizing import Sizing
 from transforms.blocks.steps import Composite, Gather, flat_map
 from transforms.classification.linear import Head
@@ -56,7 +56,7 @@ class Rounds(Composite):
             )
         join = RequestAndAnswer(_finish, (plan, *job), (_BIASES, LEDGER), max_group_size=None)
         trained, biases, entries = (requests, partitions) | "Last weights" >> join
-        head = (biases, plans) | "Biases" >> Gather(_head, self.sizing.partitions)
+        head = (biases, plans) | "Biases" >> Gather(_head)
         return Audited((*_keyed([trained]), head), (entries,))
 
 
@@ -84,7 +84,7 @@ def _start(
     if len(dict(requests)) != len(requests):
         raise ConservationError(f"A shard's terms reached partition {number} twice.")
     counts = unpack(_arrived(table, number))
-    has_bias = number == partition.bias_partition(sizing.partitions)
+    has_bias = number == partition.bias_partition(plan.routing)
     with Packer(sizing.scratch) as packer:
         state, answers = partition.start(counts, has_bias, dict(requests), plan, settings, packer)
     return _outputs(number, state, answers.items())
@@ -104,27 +104,32 @@ def _outputs(sender: int, state: Any, messages: Iterable[tuple[int, Any]]) -> It
     yield beam.pvalue.TaggedOutput(_STATE, (sender, state))
 
 
-def _complete(group: Any, partitions: int) -> tuple[int, Any, list[Any]]:
-    """A shard's number and state, and the answer of each partition in order."""
-    number, (states, answers) = group
-    answers = sorted(answers, key=lambda answer: answer[0])
+def _only_state(group: Any) -> tuple[int, Any]:
+    number, (states, _) = group
     if len(states) != 1:
         raise ConservationError(f"Shard {number} of the documents arrived {len(states)} times.")
+    return number, states[0]
+
+
+def _answers(group: Any, partitions: int) -> list[Any]:
+    """The answer of each partition, in order."""
+    answers = sorted(group[1][1], key=lambda answer: answer[0])
     if [sender for sender, _ in answers] != list(range(partitions)):
         raise ConservationError(f"{partitions} requests for weights got {len(answers)} answers.")
-    return number, states[0], [answer for _, answer in answers]
+    return [answer for _, answer in answers]
 
 
 def _prepare(group: Any, plan: Plan, settings: Sgd, sizing: Sizing) -> Iterator[Any]:
-    number, dealt, answers = _complete(group, sizing.partitions)
-    found, weights = zip(*answers, strict=True)
+    number, dealt = _only_state(group)
+    found, weights = zip(*_answers(group, plan.routing.ranges), strict=True)
     with Packer(sizing.scratch) as packer:
         prepared = shard.prepare(dealt, found, plan.labels, settings, packer)
     yield number, ([prepared], list(enumerate(weights)))
 
 
 def _run_pass(group: Any, settings: Sgd, sizing: Sizing) -> Iterator[Any]:
-    number, prepared, weights = _complete(group, sizing.partitions)
+    number, prepared = _only_state(group)
+    weights = _answers(group, len(prepared.bounds) - 1)
     with Packer(sizing.scratch) as packer:
         updates = [*map(packer.pack, shard.run_pass(prepared, weights, settings))]
     return _outputs(number, prepared, enumerate(updates))
@@ -140,7 +145,14 @@ def _finish(
 ) -> Iterator[Any]:
     state = _arrived(state, number)
     trained, biases = partition.finish(state, updates, len(plan.labels), settings)
-    yield number, pack(trained, sizing.scratch)
+    cut = (
+        (
+            address,
+            replace(trained, terms=trained.terms.take(rows), weights=trained.weights.take(rows)),
+        )
+        for address, rows in plan.routing.second_hop(trained.terms, number)
+    )
+    yield from pack_values(cut if plan.routing.span > 1 else [(number, trained)], sizing.scratch)
     yield beam.pvalue.TaggedOutput(_BIASES, (number, biases))
     messages = settings.rounds * len(updates)
     yield from shuffled("weights", messages, state.sent_bytes)
@@ -150,11 +162,11 @@ def _finish(
         yield tally("least documents for a weight", plan.support)
 
 
-def _head(
-    parts: Iterable[tuple[int, Floats | None]], plans: Iterable[Plan], partitions: int
-) -> Head:
-    parts = list(parts)
-    if sorted(number for number, _ in parts) != list(range(partitions)):
-        raise ConservationError(f"{len(parts)} shards of the model arrived, for {partitions}.")
-    [plan], [biases] = plans, [biases for _, biases in parts if biases is not None]
+def _head(parts: Iterable[tuple[int, Floats | None]], plans: Iterable[Plan]) -> Head:
+    parts, [plan] = list(parts), plans
+    if sorted(number for number, _ in parts) != list(range(plan.routing.ranges)):
+        raise ConservationError(
+            f"{len(parts)} shards of the model arrived, for {plan.routing.ranges}."
+        )
+    [biases] = [biases for _, biases in parts if biases is not None]
     return Head(plan.labels, biases, np.zeros(len(biases)))

@@ -4,9 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from transforms.blocks.errors import InputError
+from transforms.blocks.errors import InputError, require_choice
 from transforms.blocks.sizing import MIB
-from transforms.classification.settings import require_choice
 
 SGD_ALGORITHMS = ("logistic", "nbsvm")
 DEFAULT_ROUNDS = 5

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from transforms.blocks.arrays import Int32s, Int64s, Numbers, join_offsets, offsets_from
-from transforms.blocks.dictionary import MISSING, Dictionary, partitions_of
+from transforms.blocks.dictionary import MISSING, Dictionary
 from transforms.blocks.parcels import Packed, Packer, consume, unpack
 from transforms.blocks.progress import checkpoint
-from transforms.blocks.ragged import group_order
+from transforms.blocks.routing import Routing
 from transforms.blocks.strings import Strings
 from transforms.classification.sgd.averaging import Update, changes
 from transforms.classification.sgd.dealing import Hand
@@ -54,14 +54,14 @@ class Prepared:
 
 
 def gather(
-    hands: Iterable[tuple[Packed[Strings], Packed[Hand]]], partitions: int, packer: Packer
+    hands: Iterable[tuple[Packed[Strings], Packed[Hand]]], routing: Routing, packer: Packer
 ) -> tuple[Dealt, list[Packed[Strings]]]:
     """The shard, and its request to each partition."""
     numbers = Dictionary.of(Strings.of([BIAS_TERM]))
     numbered = [(hand, packer.pack(numbers.add(consume(terms)))) for terms, hand in hands]
-    order, offsets = group_order(partitions_of(numbers.strings, partitions), partitions)
-    requests = [packer.pack(numbers.strings.take(ids)) for ids in np.split(order, offsets[1:-1])]
-    return Dealt(numbered, packer.pack(order)), requests
+    asked = [ids for _, ids in routing.first_hop(numbers.strings, sender=None)]
+    requests = [packer.pack(numbers.strings.take(ids)) for ids in asked]
+    return Dealt(numbered, packer.pack(np.concatenate(asked))), requests
 
 
 def prepare(

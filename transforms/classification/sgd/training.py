@@ -10,10 +10,12 @@ from transforms.blocks.counts import CountTable
 from transforms.blocks.documents import BlockKey
 from transforms.blocks.errors import ConservationError
 from transforms.blocks.ledger import LEDGER, received, sent, shuffled, tally
-from transforms.blocks.parcels import Packed, Packer, pack, payload_bytes, unpack
+from transforms.blocks.parcels import Packed, Packer, consume, pack, payload_bytes, unpack
+from transforms.blocks.routing import Routing
 from transforms.blocks.sizing import Sizing
 from transforms.blocks.sparse import ONES
 from transforms.blocks.steps import Composite, Gather, flat_map, flatten, require_global_window
+from transforms.blocks.strings import Strings
 from transforms.classification.model import LinearModel
 from transforms.classification.naive_bayes import LabelTotals, count_by_label
 from transforms.classification.settings import NaiveBayes
@@ -80,9 +82,9 @@ class TrainBySgd(Composite):
                 sizing
             )
             counts += Counts((), (), entries)
-        hands = []
+        hands, routing = [], Routing.plan(settings.shards, sizing.partitions, sizing.fan_out)
         for label, blocks in branches.items():
-            deal = flat_map(_deal, blocks is not terms.output[0], settings.shards, sizing.scratch)
+            deal = flat_map(_deal, blocks is not terms.output[0], routing, sizing.scratch)
             dealt = blocks | label >> deal.with_outputs(_HANDS, _TOTALS, LEDGER, main="tables")
             counts += Counts((dealt.tables,), (dealt[_TOTALS],), (dealt[LEDGER],))
             hands.append(dealt[_HANDS])
@@ -92,16 +94,28 @@ class TrainBySgd(Composite):
         merge = MergeCounts(counts, self.tokenizer, NaiveBayes("bernoulli"), sizing)
         counted = documents.pipeline | "Count documents" >> merge
         surveys = counted.shards | "Survey" >> flat_map(_survey, settings)
-        plan = (surveys, counted.totals) | "Plan" >> Gather(_plan, settings, sizing.partitions)
+        plan = (surveys, counted.totals) | "Plan" >> Gather(_plan, settings, sizing)
 
-        gather = flat_map(_gather, sizing, keyed=True)
+        known, tables = beam.pvalue.AsSingleton(plan), counted.shards
+        if sizing.partitions > sizing.fan_out:
+            tables = (
+                tables
+                | "By range" >> flat_map(_by_range, known, keyed=True)
+                | "Group ranges" >> beam.GroupByKey()
+                | "Join ranges" >> flat_map(_join_range, known, sizing.scratch, keyed=True)
+            )
+        by_shard = flatten("Collect hands", hands)
+        if routing.has_relays:
+            relay = flat_map(_deal_on, settings.shards, sizing.scratch, keyed=True)
+            by_shard = by_shard | "Group by relay" >> beam.GroupByKey() | "Deal on" >> relay
+        gather = flat_map(_gather, known, sizing.scratch, keyed=True)
         requests, shards, gathered = (
-            flatten("Collect hands", hands)
+            by_shard
             | "Group by shard" >> beam.GroupByKey()
             | "Request terms" >> gather.with_outputs(_SHARDS, LEDGER, main="requests")
         )
         shards.element_type = beam.typehints.Tuple[Any, Any]
-        inputs = shards, requests, counted.shards, plan
+        inputs = shards, requests, tables, plan
         (trained, head), entries = inputs | "Descend" >> Rounds(settings, sizing)
         rule, entries = layout.feature_rule(settings), (*counted.entries, gathered, *entries)
         return LinearModel(trained, head, self.tokenizer, rule, sizing.partitions, entries=entries)
@@ -137,14 +151,13 @@ def _join(group: tuple[BlockKey, Iterable[Packed[TermBlock]]]) -> Iterator[Any]:
     yield received(_FRAGMENTS, len(fragments))
 
 
-def _deal(block: TermBlock, is_joined: bool, shards: int, scratch: str | None) -> Iterator[Any]:
+def _deal(
+    block: TermBlock, is_joined: bool, routing: Routing, scratch: str | None
+) -> Iterator[Any]:
     yield received(_RECORDS, is_joined)
     block = dealing.bagged(block)
-    with Packer(scratch) as packer:
-        hands = [
-            (number, (len(hand.hashes), packer.pack(terms), packer.pack(hand)))
-            for number, terms, hand in dealing.deal(block, shards)
-        ]
+    dealt = dealing.deal(block.terms, dealing.hand_of(block), routing.partitions, routing.span)
+    hands = _packed_hands(dealt, scratch, routing.first_relay(block.key))
     block = replace(block, occurrences=replace(block.occurrences, values=ONES))
     table, totals, unlabelled = count_by_label(block, once_per_document=False)
     yield table
@@ -157,23 +170,56 @@ def _deal(block: TermBlock, is_joined: bool, shards: int, scratch: str | None) -
     yield from shuffled("training documents", len(hands), size)
 
 
+def _deal_on(group: tuple[int, Iterable[Any]], shards: int, scratch: str | None) -> list[Any]:
+    terms, hand = dealing.merged((consume(terms), consume(hand)) for _, terms, hand in group[1])
+    return _packed_hands(dealing.deal(terms, hand, shards), scratch)
+
+
+def _packed_hands(
+    dealt: Iterable[tuple[int, Strings, dealing.Hand]], scratch: str | None, first: int = 0
+) -> list[Any]:
+    with Packer(scratch) as packer:
+        return [
+            (first + number, (len(hand.hashes), packer.pack(terms), packer.pack(hand)))
+            for number, terms, hand in dealt
+        ]
+
+
+def _by_range(counted: tuple[int, Packed[CountTable]], plan: layout.Plan) -> Iterator[Any]:
+    yield counted[0] // plan.routing.span, counted
+
+
+def _join_range(
+    group: tuple[int, Iterable[tuple[int, Packed[CountTable]]]],
+    plan: layout.Plan,
+    scratch: str | None,
+) -> Iterator[Any]:
+    number, span = group[0], plan.routing.span
+    partitions, tables = zip(*sorted(group[1], key=lambda counted: counted[0]), strict=True)
+    if [*partitions] != [*range(plan.routing.partitions)[number * span :][:span]]:
+        raise ConservationError(f"The runner lost or repeated data (range {number} of the terms).")
+    yield number, pack(CountTable.sum([*map(unpack, tables)]), scratch)
+
+
 def _survey(counted: tuple[int, Packed[CountTable]], settings: Sgd) -> Iterator[layout.Survey]:
     yield layout.survey(unpack(counted[1]), settings)
 
 
 def _plan(
-    surveys: Iterable[layout.Survey], totals: Iterable[LabelTotals], settings: Sgd, partitions: int
+    surveys: Iterable[layout.Survey], totals: Iterable[LabelTotals], settings: Sgd, sizing: Sizing
 ) -> layout.Plan:
-    surveys = list(surveys)
+    surveys, partitions = list(surveys), sizing.partitions
     if len(surveys) != partitions:
         raise ConservationError(f"{len(surveys)} partitions of terms arrived, for {partitions}.")
-    return layout.make_plan(surveys, next(iter(totals)), settings)
+    return layout.make_plan(surveys, next(iter(totals)), settings, sizing)
 
 
-def _gather(group: tuple[int, Iterable[Any]], sizing: Sizing) -> Iterator[Any]:
+def _gather(
+    group: tuple[int, Iterable[Any]], plan: layout.Plan, scratch: str | None
+) -> Iterator[Any]:
     number, hands = group[0], list(group[1])
-    with Packer(sizing.scratch) as packer:
-        dealt, requests = shard.gather((hand[1:] for hand in hands), sizing.partitions, packer)
+    with Packer(scratch) as packer:
+        dealt, requests = shard.gather((hand[1:] for hand in hands), plan.routing, packer)
     for partition, request in enumerate(requests):
         yield partition, (number, request)
     yield beam.pvalue.TaggedOutput(_SHARDS, (number, dealt))
