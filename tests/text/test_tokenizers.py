@@ -27,6 +27,7 @@ fragments = st.one_of(
     st.text(AWKWARD, max_size=12),
     st.text(max_size=6),
     st.sampled_from(["Plain ASCII words, and more of them. " * 3, "x" * 70, "a b " * 20]),
+    st.text("жéकে𐐨 a", min_size=20, max_size=70),
 )
 documents = st.lists(st.lists(fragments, max_size=6).map("".join), max_size=6)
 

@@ -112,7 +112,8 @@ class _Program:
 
     def readers(self, threads: tuple[int, ...], at_boundary: bool) -> tuple[list[int], bool]:
         """The steps that the threads lead to, best first, up to a match; and if there is one."""
-        readers, seen, pending = [], set(), list(reversed(threads))
+        readers: list[int] = []
+        seen, pending = set(), list(reversed(threads))
         while pending:
             if (step := pending.pop()) in seen:
                 continue
@@ -160,7 +161,7 @@ def _moves(program: _Program, first: int, members: list[int]) -> Int32s:
             state = tuple(following), bool(kind & 1)
             if state not in numbers:
                 numbers[state] = len(states)
-                states.append(state)  # type: ignore[arg-type]
+                states.append(state)
             moves.append(2 * numbers[state] + matched)
         _require(len(states) <= _MOST_STATES)
     return np.array(moves, np.int32).reshape(len(states), len(members))

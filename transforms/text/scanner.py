@@ -56,8 +56,8 @@ def _scan_learning(
 
 @intrinsic
 def _copy_and_classify(_: Any, text: Any, at: Any, data: Any, written: Any, lowercase: Any) -> Any:
-    """Copies 64 bytes, and gives bit masks of their letters and digits, spaces and non-ASCII."""
-    masks = types.UniTuple(types.uint64, 3)
+    """Copies 64 bytes. Gives masks of letters and digits, spaces, non-ASCII and its first bytes."""
+    masks = types.UniTuple(types.uint64, 4)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         vector = ir.VectorType(ir.IntType(8), _LANES)
@@ -78,6 +78,7 @@ def _copy_and_classify(_: Any, text: Any, at: Any, data: Any, written: Any, lowe
             builder.or_(builder.or_(within("A", "Z"), within("a", "z")), within("0", "9")),
             builder.or_(within("\t", "\r"), within(" ", " ")),
             builder.icmp_signed("<", chunk, repeated(0)),
+            builder.icmp_unsigned(">=", chunk, repeated(0xC0)),
         )
         return context.make_tuple(builder, masks, [builder.bitcast(c, WORD) for c in classes])
 
@@ -105,6 +106,30 @@ def _add_edge(edges: Int64s, count: int, position: int) -> int:
     return count + 1
 
 
+@inlined
+def _plain_letters(
+    text: Bytes, at: int, length: int, leads: np.uint64, lowercase: bool, table: Int64s
+) -> tuple[int, int]:
+    """How many of `length` bytes hold, beside ASCII, only letters that stay as they are.
+
+    Also the entry of the last character among them. `leads` marks the first byte of each letter.
+    """
+    length = min(length, trailing_zeros(leads & ~low_bits(_LANES - 3)))
+    leads &= low_bits(length)
+    last, last_end = 0, 0
+    ignored = characters.JOINS_NEXT | (0 if lowercase else characters.LOWER_CASE)
+    while leads:
+        lead = trailing_zeros(leads)
+        code, size = decode_utf8(text, at + lead)
+        entry = table[np.uint64(code)]
+        if entry | ignored != characters.KNOWN | characters.WORD | code | ignored:
+            length = lead
+            break
+        last, last_end = entry, lead + size
+        leads &= leads - np.uint64(1)
+    return length, last if last_end == length else characters.JOINS_NEXT
+
+
 @kernel
 def _scan(
     text: Bytes,
@@ -127,14 +152,16 @@ def _scan(
         unspaced_run = previous_start = previous_class = 0
         starter = characters.JOINS_NEXT
         while at < end:
-            if text[at] < 0x80 and unspaced_run == 0 and at + _LANES <= len(text):
-                alphanumeric, space, stop = _copy_and_classify(text, at, data, written, lowercase)
-                inside = alphanumeric if rule == UNICODE else ~space
+            if unspaced_run == 0 and at + _LANES <= len(text):
+                alphanumeric, space, foreign, leads = _copy_and_classify(
+                    text, at, data, written, lowercase
+                )
+                inside = alphanumeric | foreign if rule == UNICODE else ~space
+                length, last = min(end - at, _LANES), characters.JOINS_NEXT
                 if rule == ALNUM:
-                    stop = ~(alphanumeric | space)
-                elif rule == WHITESPACE and not lowercase:
-                    stop = np.uint64(0)
-                length = min(end - at, trailing_zeros(stop))
+                    length = min(length, trailing_zeros(~(alphanumeric | space)))
+                elif leads and (rule == UNICODE or lowercase):
+                    length, last = _plain_letters(text, at, length, leads, lowercase, table)
                 changes = (inside ^ (inside << np.uint64(1) | np.uint64(count & 1))) & low_bits(
                     length
                 )
@@ -144,7 +171,7 @@ def _scan(
                 if length:
                     at += length
                     written += length
-                    starter, previous_class = characters.JOINS_NEXT, 0
+                    starter, previous_class = last, 0
                     continue
             if rule == WHITESPACE and not lowercase and text[at] >= 0x80:
                 # The step above may have stopped inside a character; bytes will do here.
