@@ -52,7 +52,7 @@ class ReadCounters(Composite):
         lines = begin | "Lines" >> ReadLines(self.files, sizing, "counter", self.encoding)
         parse = flat_map(_parse).with_outputs(_GLOBALS, LEDGER, main="tables")
         tables, sums, parsed = lines.output | "Parse" >> parse
-        add_up = flat_map(_totals, beam.pvalue.AsIter(sums), self.settings.prior)
+        add_up = flat_map(_totals, beam.pvalue.AsIter(sums), self.settings)
         totals, added = (
             begin
             | "Once" >> beam.Impulse()
@@ -73,7 +73,7 @@ def _parse(lines: LineBlock) -> Iterator[Any]:
     yield tally("counter lines", len(lines))
 
 
-def _totals(_: bytes, blocks: Iterable[_Globals], prior: str) -> Iterator[Any]:
+def _totals(_: bytes, blocks: Iterable[_Globals], settings: NaiveBayes) -> Iterator[Any]:
     documents, stated, listed = Counter[str](), Counter[str](), Counter[str]()
     all_documents = count = 0
     for block in blocks:
@@ -85,7 +85,7 @@ def _totals(_: bytes, blocks: Iterable[_Globals], prior: str) -> Iterator[Any]:
         raise InputError("The --counts files hold no count of any term.")
     if max(sums.total() for sums in (documents, stated, listed)) > _LARGEST_TOTAL:
         raise InputError(f"The --counts add up to more than {_LARGEST_TOTAL:,}.")
-    if not documents.total() and prior != "uniform":
+    if not documents.total() and settings.prior != "uniform" and settings.algorithm != "complement":
         raise InputError("The --counts have no Y=label lines to give a prior: use --prior uniform.")
     if 0 < documents.total() < all_documents:
         raise InputError(
