@@ -9,11 +9,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks import estimate, study, suites, tables
-from benchmarks.corpora import GB, MB, size_name
+from benchmarks import estimate, feature_table, study, suites, tables
+from benchmarks.corpora import GB, MB
 from benchmarks.features import features
 from benchmarks.harness import ROOT, Harness, Results, make_inputs, runs_of
 from benchmarks.jobs import Row
+from benchmarks.tables import for_each_size
 from benchmarks.tools import PEERS, Tools
 
 DOCS = ROOT / "docs" / "benchmarks.md"
@@ -23,7 +24,7 @@ class Suite(NamedTuple):
     """No `sizes` means that the inputs are fixed."""
 
     rows: Callable[[int], list[Row]]
-    render: Callable[[Results, list[Row]], str] = tables.with_peers
+    render: Callable[[Results, tables.Plan], str] = for_each_size(tables.with_peers)
     sizes: tuple[int, ...] = (GB,)
 
 
@@ -38,11 +39,11 @@ SUITES = {
     "memory": Suite(suites.memory),
     "show": Suite(suites.show),
     "formats": Suite(suites.formats),
-    "workers": Suite(suites.workers, tables.scaling),
-    "floor": Suite(suites.floor, tables.floors),
-    "terabyte": Suite(suites.terabyte, estimate.render),
-    "study": Suite(study.rows, study.render, (100 * MB,)),
-    "features": Suite(features, tables.against_default, (MB, 100 * MB, GB)),
+    "workers": Suite(suites.workers, for_each_size(tables.scaling)),
+    "floor": Suite(suites.floor, for_each_size(tables.floors)),
+    "terabyte": Suite(suites.terabyte, for_each_size(estimate.render)),
+    "study": Suite(study.rows, for_each_size(study.render), (100 * MB,)),
+    "features": Suite(features, feature_table.render, (MB, 100 * MB, GB)),
 }
 
 
@@ -110,12 +111,7 @@ def main() -> int:
 
     has_faults = False
     for name, by_size in plan.items():
-        rendered = {size: SUITES[name].render(results, rows) for size, rows in by_size.items()}
-        text = "\n\n".join(
-            f"At {size_name(size)}:\n\n{table}" if size else table
-            for size, table in rendered.items()
-            if table
-        )
+        text = SUITES[name].render(results, by_size)
         print(f"\n## {name}\n\n{text}")
         has_faults |= "results differ" in text or "| failed |" in text
         if arguments.docs and text:

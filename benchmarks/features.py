@@ -1,18 +1,22 @@
 """Every feature, and inputs that nothing was tuned on, each beside the peers that can do it."""
 
-from benchmarks.corpora import MB, Corpus
+from dataclasses import replace
+
+from benchmarks.corpora import GB, MB, Corpus
 from benchmarks.jobs import OURS, Job, Row
 from benchmarks.suites import counts_job, logistic_job, naive_bayes_job, top_k_job
 
 PATTERN = "[a-z]+"
 # With a vocabulary of only a few thousand, GloVe's `cooccur` doubles the count of its first cell.
 SMALLEST_FOR_GLOVE = 4 * MB
+# On 1 GB the peers would take hours. Smaller sizes show that their results agree with ours.
+PATIENCE = 1.5
 
 
 def _row(name: str, job: Job, *peers: str, tool: str = OURS) -> Row:
     if "glove" in peers and job.flags["input"].size < SMALLEST_FOR_GLOVE:
         peers = tuple(peer for peer in peers if peer != "glove")
-    return Row(f"{job.command}: {name}", job, tool, dict.fromkeys(peers, 1))
+    return Row(f"{job.command}: {name}", job, tool, dict.fromkeys(peers))
 
 
 def _classification(size: int) -> list[Row]:
@@ -95,4 +99,5 @@ def _word_counts(size: int) -> list[Row]:
 
 
 def features(size: int) -> list[Row]:
-    return [*_classification(size), *_cooccurrence(size), *_word_counts(size)]
+    rows = [*_classification(size), *_cooccurrence(size), *_word_counts(size)]
+    return [replace(row, patience=PATIENCE if size >= GB else None) for row in rows]

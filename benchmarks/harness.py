@@ -67,7 +67,7 @@ class Harness:
     Args:
       again: Tools whose earlier records are measured again instead of reused.
       limit: Seconds after which any run is stopped.
-      patience: If set, a peer is stopped once it has taken so many times as long as ours.
+      patience: If set, it replaces that of each row.
     """
 
     def __init__(
@@ -82,29 +82,35 @@ class Harness:
         self._limit, self._patience = limit, patience
         self._work = data_folder() / f"_work-{os.getpid()}"
         self._measured: set[str] = set()
-        self._compared: set[str] = set()
         self._kept: set[str] = set()
 
     def measure(self, rows: list[Row]) -> None:
         runs = [run for row in rows for run in runs_of(row)]
-        make_inputs(run.job for run in runs if self._is_due(run))
+        make_inputs(run.job for run in runs)
         self._kept = {Run(job).key for run in runs for job in run.job.inputs(Job).values()}
-        self._compared = {run.key for row in rows if row.peers for run in runs_of(row)}
         try:
             for row in rows:
-                peers = {row.peer_run(tool).key for tool in row.peers}
-                for run in runs_of(row):
-                    limit = self._limit_for_peer(row) if run.key in peers else self._limit
-                    if self._is_due(run, limit):
-                        self._run(run, limit)
+                self._measure_row(row)
         finally:
             shutil.rmtree(self._work, ignore_errors=True)
 
+    def _measure_row(self, row: Row) -> None:
+        peers = {row.peer_run(tool).key for tool in row.peers}
+        for run in runs_of(row):
+            limit = self._limit_for_peer(row) if run.key in peers else self._limit
+            if self._is_due(run, limit):
+                self._run(run, limit)
+        for tool in row.peers:
+            if self._results.done(row.peer_run(tool)):
+                self._add_digest(row.counterpart(tool))
+                self._add_digest(row.peer_run(tool))
+        for folder in self._work.glob("*"):
+            if folder.name not in self._kept:
+                shutil.rmtree(folder)
+
     def _limit_for_peer(self, row: Row) -> float:
-        ours = self._results.done(row.run)
-        if not (self._patience and ours):
-            return self._limit
-        return min(self._limit, self._patience * ours["wall"])
+        ours, patience = self._results.done(row.run), self._patience or row.patience
+        return min(self._limit, patience * ours["wall"]) if patience and ours else self._limit
 
     def _is_due(self, run: Run, limit: float = 0) -> bool:
         record = self._results.get(run)
@@ -112,22 +118,29 @@ class Harness:
             return True
         if run.key in self._measured:
             return False
-        if not record or record["status"] == "failed" or run.tool.split("-")[0] in self._again:
-            return True
-        return record["status"] == "done" and run.key in self._compared and "digest" not in record
+        return not record or record["status"] == "failed" or run.tool.split("-")[0] in self._again
 
-    def _result_of(self, job: Job) -> Path:
-        output = self._work / Run(job).key / "result"
+    def _result_of(self, run: Run) -> Path:
+        """Makes it again if need be, but keeps the time on record, which ratios may quote."""
+        output = self._work / run.key / "result"
         if not output.exists():
-            earlier = self._results.done(Run(job))
-            self._run(Run(job), self._limit)
-            if earlier:  # That one may have a digest, and ratios already quoted against it.
-                self._results.put(Run(job), earlier)
+            earlier = self._results.done(run)
+            self._run(run, self._limit)
+            if earlier:
+                self._results.put(run, earlier)
         return output
+
+    def _add_digest(self, run: Run) -> None:
+        record = self._results.done(run)
+        if record and record["output_bytes"] and "digest" not in record:
+            command = [self._tools.peer_python, "-m", "benchmarks.digests", self._result_of(run)]
+            scan = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE)
+            if scan.returncode == 0:
+                self._results.put(run, record | {"digest": json.loads(scan.stdout)})
 
     def _run(self, run: Run, limit: float) -> None:
         folder = self._work / run.key
-        command = self._tools.command(run, folder / "result", self._result_of)
+        command = self._tools.command(run, folder / "result", lambda job: self._result_of(Run(job)))
         environment = os.environ | {"PYTHONPATH": str(ROOT), "TMPDIR": str(folder)}
         environment.pop("PYTHONDONTWRITEBYTECODE", None)
         for _ in range(2):  # A run that compiled kernels counts only as a warm-up.
@@ -141,7 +154,7 @@ class Harness:
                 break
         record = {"tool": run.tool, "job": str(run.job), "at": time.ctime(), **cost._asdict()}
         if cost.status == "done":
-            record |= self._facts(run, folder / "result", environment)
+            record |= _facts(folder / "result")
         else:
             record["log"] = log[-2000:]
         self._results.put(run, record)
@@ -152,20 +165,18 @@ class Harness:
             *([log[-600:]] if cost.status == "failed" else []),
             file=sys.stderr,
         )
-        if run.key not in self._kept:
+        if cost.status != "done":
             shutil.rmtree(folder)
 
-    def _facts(self, run: Run, output: Path, environment: dict[str, str]) -> Record:
-        facts: Record = {"output_bytes": sum(file.stat().st_size for file in output.glob("part*"))}
-        if (output / "_manifest.json").exists():
-            manifest = json.loads((output / "_manifest.json").read_text())
-            facts |= {key: manifest[key] for key in _MANIFEST_KEYS if key in manifest}
-        if run.key in self._compared and facts["output_bytes"]:
-            command = [self._tools.peer_python, "-m", "benchmarks.digests", str(output)]
-            scan = subprocess.run(command, env=environment, stdout=subprocess.PIPE)
-            if scan.returncode == 0:
-                facts["digest"] = json.loads(scan.stdout)
-        return facts
+
+def _facts(output: Path) -> Record:
+    facts: Record = {"output_bytes": sum(file.stat().st_size for file in output.glob("part*"))}
+    if (output / "_manifest.json").exists():
+        manifest = json.loads((output / "_manifest.json").read_text())
+        facts |= {key: manifest[key] for key in _MANIFEST_KEYS if key in manifest}
+        if manifest.get("metrics"):
+            facts["accuracy"] = manifest["metrics"]["accuracy"]
+    return facts
 
 
 def _compiled(run: Run, log: str, since: float) -> bool:

@@ -52,15 +52,16 @@ class Job:
 
 @dataclass(frozen=True)
 class Run:
-    """One process. A run that several rows name is measured once."""
+    """One process. A run that several rows name is measured once, unless their takes differ."""
 
     job: Job
     tool: str = OURS
+    take: int = 0
 
     @property
     def key(self) -> str:
         digest = hashlib.sha256(str(self.job).encode()).hexdigest()[:10]
-        return f"{self.tool}-{self.job.command}-{digest}"
+        return f"{self.tool}-{self.job.command}-{digest}" + f"-{self.take}" * bool(self.take)
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,7 @@ class Row:
       peers: Tools that do the same job, each with the speed-up aimed at, if any.
       sample: A smaller job for peers that cannot finish this one; they compare per byte.
       baseline: Another run of ours, and how many times as long as it this one may take.
+      patience: A peer is stopped once it has taken so many times as long as ours.
     """
 
     name: str
@@ -81,17 +83,19 @@ class Row:
     baseline: tuple[Run, float | None] | None = None
     max_seconds: float | None = None
     max_gib: float | None = None
+    patience: float | None = None
+    take: int = 0
 
     @property
     def run(self) -> Run:
-        return Run(self.job, self.tool)
+        return Run(self.job, self.tool, self.take)
 
     def peer_run(self, tool: str) -> Run:
         return Run(self._job_of(tool).for_peers, tool)
 
     def counterpart(self, tool: str) -> Run:
         """Our run whose result the peer's must agree with."""
-        return Run(self._job_of(tool), self.tool)
+        return Run(self._job_of(tool), self.tool, self.take)
 
     def only(self, peers: list[str] | None) -> "Row":
         kept = {tool: aim for tool, aim in self.peers.items() if peers is None or tool in peers}

@@ -12,6 +12,8 @@ from benchmarks.jobs import Job, Row, Run
 TEXTBOOK = "textbook-pairs-combiner"
 SMALLEST = 10_000
 BUDGET_GIB = 2
+TAKES = 3
+ALGORITHMS = ("multinomial", "complement", "bernoulli", "logistic", "nbsvm")
 
 
 def naive_bayes_job(size: int) -> Job:
@@ -68,7 +70,8 @@ def start_up(_: int) -> list[Row]:
 
 def naive_bayes(size: int) -> list[Row]:
     peers = {"duckdb": 2, "duckdb-regex": 2, "sklearn": 12, "sklearn-forked": None, "spark": 15}
-    return [Row("Train, then classify half as much", naive_bayes_job(size), peers=peers)]
+    job = naive_bayes_job(size)
+    return [Row("Train, then classify half as much", job, peers=peers, patience=17)]
 
 
 def naive_bayes_real(_: int) -> list[Row]:
@@ -121,12 +124,13 @@ def memory(size: int) -> list[Row]:
 
     train, tenth = vocabulary_job, size // 10
     giant = naive_bayes_job(tenth).but(input=Corpus(3 * size, "record.tsv", seed=2))
+    labels = naive_bayes_job(tenth).with_corpora(labels=1000)
     terms = Job("cooccur", {"input": Corpus(form="txt", terms=size // 20), "method": "pairs"})
     jobs = {
         f"Train a model of {tenth:,} terms": (train(size), (Run(train(tenth)), 12)),
         "Classify with that model": (classify(size), (Run(classify(tenth)), 12)),
-        "One giant document": (giant, None),
-        "1,000 labels": (naive_bayes_job(tenth).with_corpora(labels=1000), None),
+        **{f"One giant document, {a}": (giant.but(algorithm=a), None) for a in ALGORITHMS},
+        **{f"1,000 labels, {a}": (labels.but(algorithm=a), None) for a in ALGORITHMS},
         "A large matrix (window 15)": (counts_job(size).but(window=15), None),
         f"Pairs of {size // 20:,} terms": (terms.but(window=1), None),
     }
@@ -155,7 +159,8 @@ HEADLINES = {"Naive Bayes": naive_bayes_job, "Co-occurrence": counts_job}
 
 def workers(size: int) -> list[Row]:
     return [
-        Row(f"{name}{suffix}", job)
+        Row(f"{name}{suffix}", job, take=take)
+        for take in range(1, TAKES + 1)
         for name, make in HEADLINES.items()
         for suffix, job in [
             (", start-up", make(SMALLEST)),

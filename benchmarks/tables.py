@@ -1,9 +1,11 @@
 """Records as Markdown tables. A ratio is quoted only where the two results agree."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from benchmarks.corpora import BYTES_PER_TOKEN, MB, Corpus, size_name
+from benchmarks.corpora import MB, Corpus, size_name
 from benchmarks.digests import differences
 from benchmarks.harness import Record, Results
 from benchmarks.jobs import Job, Row
@@ -14,6 +16,22 @@ def markdown(header: Sequence[str], lines: Iterable[Sequence[object]]) -> str:
     body = [[str(cell) for cell in line] for line in lines]
     table = [header, ["---"] * len(header), *body]
     return "\n".join(f"| {' | '.join(line)} |" for line in table) if body else ""
+
+
+Plan = dict[int, list[Row]]
+"""A suite's rows at each size, or at 0 if its inputs are fixed."""
+
+
+def for_each_size(render: Callable[[Results, list[Row]], str]) -> Callable[[Results, Plan], str]:
+    def render_all(results: Results, plan: Plan) -> str:
+        tables = {size: render(results, rows) for size, rows in plan.items()}
+        return "\n\n".join(
+            f"At {size_name(size)}:\n\n{table}" if size else table
+            for size, table in tables.items()
+            if table
+        )
+
+    return render_all
 
 
 def text_bytes(job: Job) -> int:
@@ -63,8 +81,10 @@ def _outcome(record: Record) -> str:
     digest = record.get("digest", {})
     if "correct" in digest:
         return f"accuracy {digest['correct'] / digest['rows']:.4f}"
+    if "accuracy" in record and record["rows"] > 1:
+        return f"{record['rows']:,} rows; accuracy {record['accuracy']:.4f}"
     rows = record.get("rows", digest.get("rows"))
-    return "" if rows is None else f"{rows:,} rows"
+    return "" if rows is None else f"{rows:,} row{'s' * (rows != 1)}"
 
 
 def _remarks(results: Results, row: Row, ours: Record) -> list[str]:
@@ -98,33 +118,6 @@ def with_peers(results: Results, rows: list[Row]) -> str:
     return markdown(["Job", "Text, MB", "Wall, s", "CPU, s", "Peak, GiB", "Result"], lines)
 
 
-def _token_rate(job: Job, record: Record) -> float:
-    tokens = sum(c.size / BYTES_PER_TOKEN[c.style] for c in job.inputs(Corpus).values())
-    return tokens / record["wall"]
-
-
-def against_default(results: Results, rows: list[Row]) -> str:
-    """A line for each row, with its speed as a share of its command's default, and its peer."""
-    lines, default = [], 0.0
-    for row in rows:
-        if not (ours := results.get(row.run)):
-            continue
-        rate = _token_rate(row.job, ours) if ours["status"] == "done" else 0
-        default = rate if row.name.endswith(": default") else default
-        line = [row.name, *_costs(ours), f"{rate / default:.2f}" if rate and default else ""]
-        times = {
-            tool: peer["wall"]
-            for tool in row.peers
-            if (peer := results.get(row.peer_run(tool))) and peer["status"] != "failed"
-        }
-        if times:
-            fastest = min(times, key=times.__getitem__)
-            line += [title(fastest), compare(results, row, fastest).text]
-        lines.append([*line, "", ""][:7])
-    header = ["Wall, s", "CPU, s", "Peak, GiB", "Tokens/s, of default", "Fastest peer", "Its time"]
-    return markdown(["Feature", *header], lines)
-
-
 def _triples(results: Results, rows: list[Row]) -> Iterator[tuple[str, list[Record]]]:
     """Each three rows that are all on record, under the name of the last."""
     for group in zip(rows[::3], rows[1::3], rows[2::3], strict=True):
@@ -134,11 +127,15 @@ def _triples(results: Results, rows: list[Row]) -> Iterator[tuple[str, list[Reco
 
 
 def scaling(results: Results, rows: list[Row]) -> str:
-    lines = []
+    takes = defaultdict(list)
     for name, records in _triples(results, rows):
-        start, one, both = (record["wall"] for record in records)
+        takes[name].append([record["wall"] for record in records])
+    lines = []
+    for name, walls in takes.items():
+        columns = list(zip(*walls, strict=True))
+        start, one, both = map(statistics.median, columns)
         gain = (one - start) / (both - start)
-        times = (f"{seconds:.1f}" for seconds in (start, one, both))
+        times = (f"{statistics.median(c):.1f} ({min(c):.1f} to {max(c):.1f})" for c in columns)
         lines.append([name, *times, f"{gain:.2f}×; {aim(gain >= 1.7, '1.7×')}"])
     header = ["Start-up, s", "One worker, s", "One per core, s", "Gain, start-up aside"]
     return markdown(["Job", *header], lines)
