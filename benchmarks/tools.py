@@ -12,7 +12,6 @@ from benchmarks.jobs import OURS, Job, Run
 
 PEERS = {
     "duckdb": ("duckdb_sql", "DuckDB SQL"),
-    "duckdb-regex": ("duckdb_sql", "DuckDB SQL, regex tokens"),
     "sklearn": ("scikit_learn", "scikit-learn"),
     "sklearn-forked": ("scikit_learn", "scikit-learn, a vectorizer on each core"),
     "spark": ("spark_mllib", "Spark MLlib"),
@@ -50,7 +49,7 @@ class Tools:
         flags |= {"command": job.command, "output": str(output), "variant": variant}
         if family in OWN_PROGRAMS:
             return [sys.executable, "-m", f"benchmarks.{family}", json.dumps(flags)]
-        if variant != "regex" and _spaces_suffice(job):
+        if _spaces_suffice(job):
             flags["tokenizer"] = "whitespace"
         if family == "textbook":
             return [sys.executable, "-m", "benchmarks.peers.textbook_beam", json.dumps(flags)]

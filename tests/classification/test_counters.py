@@ -84,3 +84,11 @@ def test_counters_that_cannot_make_a_model_are_refused(tmp_path, capsys, content
     assert train.COMMAND.run([f"--counts={tmp_path}/counts", f"--output={tmp_path}/out", flag]) == 2
     assert message in capsys.readouterr().err
     assert not (tmp_path / "out").exists()
+
+
+def test_complement_needs_no_document_counts(tmp_path):
+    (tmp_path / "counts").write_text("W=puck,Y=sports\t3\nW=vote,Y=news\t2\n")
+    (tmp_path / "new.txt").write_text("puck\nvote\n")
+    flags = ["--counts", tmp_path / "counts", "--input", tmp_path / "new.txt"]
+    predictions, _ = run_classify(tmp_path / "out", *flags, "--algorithm=complement")
+    assert [row.predicted for row in predictions] == ["sports", "news"]
