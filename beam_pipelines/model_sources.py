@@ -9,7 +9,7 @@ import apache_beam as beam
 from beam_pipelines.documents import read_documents
 from beam_pipelines.flags import Flags
 from beam_pipelines.model_flags import IMPORTED, LEARNING, given_settings, refuse_unused
-from beam_pipelines.shared_flags import check_tokenizer, tokenizer_from
+from beam_pipelines.shared_flags import check_tokenizer, sized_for_terms, tokenizer_from
 from transforms.blocks.errors import InputError
 from transforms.blocks.sizing import Sizing
 from transforms.classification.counters import ReadCounters
@@ -111,7 +111,7 @@ def _naive_bayes(
     text_bytes = estimated_text_bytes(texts)
 
     def build(pipeline: beam.Pipeline, sizing: Sizing) -> Built:
-        sizing = _for_model(flags, sizing, text_bytes * tokenizer.ngrams + model_bytes)
+        sizing = sized_for_terms(flags, sizing, text_bytes * tokenizer.ngrams + model_bytes)
         counts, rejected = Counts((), ()), None
         if texts:
             documents, long_records = read_documents(
@@ -144,7 +144,7 @@ def _by_sgd(flags: Flags, files: list[InputFile]) -> ModelSource:
     refuse_unused(flags, settings.recorded(), settings.algorithm)
 
     def build(pipeline: beam.Pipeline, sizing: Sizing) -> Built:
-        sizing = _for_model(flags, sizing, text_bytes * tokenizer.ngrams)
+        sizing = sized_for_terms(flags, sizing, text_bytes * tokenizer.ngrams)
         documents, long_records = read_documents(
             pipeline, "Read training data", files, Purpose.TRAINING, flags, tokenizer, sizing
         )
@@ -169,17 +169,10 @@ def _imported(flags: Flags, files: list[InputFile]) -> ModelSource:
     table_bytes = estimated_text_bytes(files)
 
     def build(pipeline: beam.Pipeline, sizing: Sizing) -> Built:
-        sizing = _for_model(flags, sizing, table_bytes)
+        sizing = sized_for_terms(flags, sizing, table_bytes)
         read = ReadWeights(files, tokenizer, features, sizing, flags.encoding)
         return Built(pipeline | "Read weights" >> read)
 
     settings = {"algorithm": "imported", **asdict(features)}
     inputs, reads = [asdict(file) for file in files], [file.path for file in files]
     return ModelSource(tokenizer, settings, table_bytes, inputs, reads, build)
-
-
-def _for_model(flags: Flags, sizing: Sizing, term_bytes: int) -> Sizing:
-    """Partitions follow from what goes into the model, not from what it will classify."""
-    if flags.given("partitions"):
-        return sizing
-    return replace(sizing, partitions=Sizing.for_input(term_bytes, sizing.workers).partitions)

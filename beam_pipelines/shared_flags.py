@@ -138,6 +138,13 @@ def sizing_from(flags: Flags, input_bytes: int, workers: int, scratch: str | Non
     return sizing
 
 
+def sized_for_terms(flags: Flags, sizing: "Sizing", term_bytes: int) -> "Sizing":
+    """With partitions for a table made of so much text, whatever else the job reads."""
+    if flags.given("partitions"):
+        return sizing
+    return replace(sizing, partitions=sizing.for_input(term_bytes, sizing.workers).partitions)
+
+
 def _read_words(path: str) -> list[str]:
     from apache_beam.io.filesystems import FileSystems
 

@@ -5,7 +5,13 @@ from typing import Any
 from beam_pipelines.command import Command, Job
 from beam_pipelines.flags import Flag, Flags, Group
 from beam_pipelines.input_flags import input_group
-from beam_pipelines.shared_flags import TUNING, output_group, token_group, tokenizer_from
+from beam_pipelines.shared_flags import (
+    TUNING,
+    output_group,
+    sized_for_terms,
+    token_group,
+    tokenizer_from,
+)
 from beam_pipelines.summary import Summary, counted
 
 COUNTING = Group(
@@ -29,13 +35,15 @@ def plan(flags: Flags) -> Job:
     from beam_pipelines.documents import job_over, read_documents
     from transforms.io import reading
     from transforms.io.writing import Commit
-    from transforms.text.word_count import SCHEMA, CountBlockTerms, WriteWordCounts
+    from transforms.word_counts.counting import SCHEMA, CountBlockTerms
+    from transforms.word_counts.writing import WriteWordCounts
 
     files = reading.find_files(flags.input)
     settings = tokenizer.to_settings() | {"min_count": flags.min_count, "input_files": len(files)}
-    format_ = flags.output_format
+    format_, text_bytes = flags.output_format, reading.estimated_text_bytes(files)
 
     def build(pipeline: Any, destination: Any, sizing: Any) -> None:
+        sizing = sized_for_terms(flags, sizing, text_bytes * tokenizer.ngrams**2)
         documents, long_records = read_documents(
             pipeline, "Read", files, reading.Purpose.TEXT, flags, tokenizer, sizing
         )

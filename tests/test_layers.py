@@ -4,7 +4,8 @@ import ast
 from pathlib import Path
 
 ROOT = Path(__file__).parent.parent
-LAYERS = {"blocks": 0, "patterns": 1, "text": 1, "io": 1, "classification": 2, "cooccurrence": 2}
+FEATURES = ("classification", "cooccurrence", "word_counts")
+LAYERS = {"blocks": 0, "patterns": 1, "text": 1, "io": 1} | dict.fromkeys(FEATURES, 2)
 
 
 def imported_modules(file):
@@ -19,11 +20,11 @@ def may_import(package, module):
     top, other, *_ = [*module.split("."), ""]
     if top != "transforms":
         return top not in ("beam_pipelines", "benchmarks", "tests")
-    # Text is built on the patterns and the library's adapters; the patterns know no text.
+    # Text is built on the patterns; the patterns know no text.
     return (
         other == package
         or LAYERS[other] < LAYERS[package]
-        or (package, LAYERS[other]) == ("text", 1)
+        or (package, other) == ("text", "patterns")
     )
 
 

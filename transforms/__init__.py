@@ -30,13 +30,13 @@ if TYPE_CHECKING:
     from transforms.patterns.order_inversion import WithMarginals as WithMarginals
     from transforms.patterns.request_and_answer import RequestAndAnswer as RequestAndAnswer
     from transforms.text.tokenizer import Tokenizer as Tokenizer
-    from transforms.text.word_count import CountWords as CountWords
+    from transforms.word_counts.counting import CountWords as CountWords
 
 _MODULES = {
     "Classify": "classification.classify",
     "ConservationError": "blocks.errors",
     "CoOccurrence": "cooccurrence.transform",
-    "CountWords": "text.word_count",
+    "CountWords": "word_counts.counting",
     "Document": "classification.rows",
     "Evaluate": "classification.evaluation",
     "Features": "classification.imported.table",

@@ -146,9 +146,16 @@ def test_usual_patterns_are_compiled_and_the_others_still_work(pattern, is_compi
 
 
 @given(
-    st.sets(st.builds(str.__add__, st.sampled_from(["", "a" * 7]), st.text("\0aé😀", max_size=4)))
+    st.sets(
+        st.builds(
+            str.__add__,
+            st.sampled_from(["", "a" * 7, "a" * 13, "b" * 13, "a" * 30]),
+            st.text("\0aé😀", max_size=4),
+        )
+    )
 )
 def test_terms_sort_in_code_point_order(terms):
+    terms |= {f"{group:08}{term}" for group in range(300) for term in sorted(terms)[:3]}
     strings = Strings.of(terms)
     assert strings.take(code_point_order(strings)).to_list() == sorted(terms)
 

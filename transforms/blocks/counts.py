@@ -41,7 +41,7 @@ class CountTable:
         """Adds tables up by term and column, also where one table repeats either."""
         if not tables:
             return cls.empty()
-        terms, columns = Dictionary(max(map(len, tables))), Dictionary()
+        terms, columns = Dictionary.for_union([*map(len, tables)]), Dictionary()
         rows = np.concatenate([terms.add(table.terms) for table in tables])
         renumbered = [
             Sparse(t.cells.offsets, columns.add(t.columns).take(t.cells.columns), t.cells.values)

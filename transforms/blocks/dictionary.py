@@ -1,6 +1,6 @@
 """Giving strings dense ids, exactly, and assigning them to partitions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -26,7 +26,7 @@ _BATCH = 256
 
 
 class Dictionary:
-    """Numbers distinct strings from 0, in the order first seen. Not for use by two threads."""
+    """Numbers distinct strings from 0, in the order first seen. Threads may share only `find`."""
 
     def __init__(self, expected: int = 0) -> None:
         self._size = 0
@@ -35,7 +35,6 @@ class Dictionary:
         self._slots = np.zeros(2 * slots, np.uint64)
         self._data = np.empty(8 * expected, np.uint8)
         self._offsets = _resized(np.zeros(1, np.int64), slots // 2 + 1)
-        self._keys = np.empty(3 * _BATCH, np.uint64)
 
     def __len__(self) -> int:
         return self._size
@@ -45,6 +44,11 @@ class Dictionary:
         dictionary = cls(len(strings))
         dictionary.add(strings)
         return dictionary
+
+    @classmethod
+    def for_union(cls, sizes: Sequence[int]) -> "Dictionary":
+        """An empty one, with likely room for several sets of strings of these sizes."""
+        return cls(max(*sizes, sum(sizes) // 2))
 
     @property
     def strings(self) -> Strings:
@@ -67,9 +71,10 @@ class Dictionary:
 
     def _ids(self, data: Bytes, starts: Int64s, ends: Int64s, insert: bool) -> Int32s:
         ids, done = np.empty(len(starts), np.int32), 0
+        keys = np.empty(3 * _BATCH, np.uint64)
         while True:
             table = (self._slots, self._data, self._offsets, self._size)
-            done, self._size = _look_up(data, starts, ends, done, insert, *table, self._keys, ids)
+            done, self._size = _look_up(data, starts, ends, done, insert, *table, keys, ids)
             if done == len(ids):
                 return ids
             self._make_room(int(ends[done] - starts[done]))
@@ -93,11 +98,11 @@ def stable_hashes(strings: Strings) -> UInt64s:
     return hashes
 
 
-def sortable_prefixes(strings: Strings) -> UInt64s:
-    """The first eight bytes of each string, as numbers in the same order."""
-    prefixes = np.empty(len(strings), np.uint64)
-    _first_words(strings.data, strings.offsets, prefixes)
-    return prefixes.byteswap(inplace=True)
+def sortable_words(data: Bytes, starts: Int64s, ends: Int64s) -> UInt64s:
+    """The first eight bytes of each span, as numbers in the same order. Zeros fill a short one."""
+    words = np.empty(len(starts), np.uint64)
+    _first_words(data, starts, ends, words)
+    return words.byteswap(inplace=True)
 
 
 def partitions_of(strings: Strings, partitions: int) -> Int32s:
@@ -164,9 +169,9 @@ def _hash_all(data: Bytes, offsets: Int64s, hashes: Out[UInt64s]) -> None:
 
 
 @kernel
-def _first_words(data: Bytes, offsets: Int64s, words: Out[UInt64s]) -> None:
+def _first_words(data: Bytes, starts: Int64s, ends: Int64s, words: Out[UInt64s]) -> None:
     for index in range(len(words)):
-        words[index] = _word_at(data, offsets[index], offsets[index + 1] - offsets[index])
+        words[index] = _word_at(data, starts[index], max(0, ends[index] - starts[index]))
 
 
 @kernel

@@ -4,8 +4,6 @@ Steps report `Entry`s on a side output. Whatever publishes a result first adds u
 calls `Ledger.check`, so a runner that drops or repeats an element fails the job.
 """
 
-import os
-import socket
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -14,6 +12,7 @@ from typing import Any, NamedTuple
 import apache_beam as beam
 
 from transforms.blocks.errors import ConservationError
+from transforms.blocks.progress import this_worker
 
 LEDGER = "ledger"
 """The tag of the side output: `flat_map(...).with_outputs(LEDGER, main=...)`."""
@@ -46,8 +45,7 @@ def shuffled(name: str, records: int, size: int) -> list[Any]:
 
 def worked() -> Any:
     """For the manifest: this process has read one more block."""
-    worker = f"{socket.gethostname()}:{os.getpid()}"
-    return beam.pvalue.TaggedOutput(LEDGER, Entry("worked", worker, 1))
+    return beam.pvalue.TaggedOutput(LEDGER, Entry("worked", this_worker(), 1))
 
 
 class Audited(NamedTuple):

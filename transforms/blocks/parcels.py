@@ -7,6 +7,7 @@ packs its large values, and the next step unpacks them, one at a time.
 
 import abc
 import contextlib
+import functools
 import io
 import os
 import pickle
@@ -76,7 +77,7 @@ def never_replayed(scratch: str) -> Iterator[None]:
 
 
 class Shared(Generic[T]):
-    """A packed side input that is unpacked once for all the elements of a bundle."""
+    """A packed side input that is unpacked once: for a bundle or, if a parcel, for a process."""
 
     def __init__(self, packed: Packed[T]) -> None:
         self._packed = packed
@@ -85,11 +86,17 @@ class Shared(Generic[T]):
     @property
     def value(self) -> T:
         if not self._unpacked:
-            self._unpacked = [unpack(self._packed)]
+            self._unpacked = [(_kept if isinstance(self._packed, Parcel) else unpack)(self._packed)]
         return self._unpacked[0]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Shared, (self._packed,)
+
+
+@functools.lru_cache(maxsize=2)
+def _kept(parcel: Packed[T]) -> T:
+    """On a cluster, a bundle may be a single element."""
+    return unpack(parcel)
 
 
 def payload_bytes(packed: Any) -> int:
@@ -188,7 +195,7 @@ def pack(value: T, scratch: str | None) -> Packed[T]:
 
 
 def pack_values(items: Iterable[tuple[K, T]], scratch: str | None) -> list[tuple[K, Packed[T]]]:
-    """Packs the values of (key, value) pairs into one file, holding only one at a time."""
+    """Packs the values of (key, value) pairs, holding only one at a time."""
     with Packer(scratch) as packer:
         return [(key, packer.pack(value)) for key, value in items]
 

@@ -3,6 +3,8 @@
 On a cluster nobody watches the count or makes the request, and both calls do next to nothing.
 """
 
+import os
+import socket
 import threading
 
 stopping = threading.Event()
@@ -30,3 +32,8 @@ def advance(input_bytes: int) -> None:
 def bytes_read() -> int:
     """The total since the process started."""
     return _bytes_read
+
+
+def this_worker() -> str:
+    """The name under which the manifest lists what this process did."""
+    return f"{socket.gethostname()}:{os.getpid()}"

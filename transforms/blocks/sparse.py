@@ -56,7 +56,7 @@ class Sparse:
 
     def column_sums(self, width: int) -> Numbers:
         sums = np.zeros(width, self.values.dtype)
-        np.add.at(sums, self.columns, self.values)
+        add_at(sums, self.columns, self.values)
         return sums
 
     def transposed(self, width: int) -> "Sparse":
@@ -85,6 +85,13 @@ def bags(occurrences: Sparse, width: int) -> Sparse:
     """Each row with its repeats added up: distinct columns and their counts."""
     rows = len(occurrences)
     return sum_rows(occurrences, np.arange(rows, dtype=np.int32), np.arange(rows + 1), width)
+
+
+@kernel
+def add_at(sums: Out[Numbers], places: Int32s, values: Numbers) -> None:
+    """`np.add.at`, without the GIL and several times as fast. `values` may be ONES."""
+    for index in range(len(places)):
+        sums[np.uint32(places[index])] += values[index] if len(values) else 1
 
 
 @kernel

@@ -88,17 +88,17 @@ class Deal(Composite):
     def expand(self, keyed: beam.PCollection) -> beam.PCollection:
         experiment = keyed.pipeline.options.view_as(DebugOptions).lookup_experiment
         if experiment(DEAL_WHEN_READY):
-            keyed = keyed | "Wake" >> beam.GroupByKey() | "Ready" >> flat_map(_pairs, keyed=True)
+            keyed = keyed | "Wake" >> beam.GroupByKey() | "Ready" >> flat_map(ungroup, keyed=True)
         if experiment(DEAL_BY_RESHUFFLE):
-            return keyed | "Drop keys" >> flat_map(_value) | "In turn" >> beam.Reshuffle()
+            return keyed | "Drop keys" >> flat_map(drop_key) | "In turn" >> beam.Reshuffle()
         return keyed | "Group" >> beam.GroupByKey() | "Drop keys" >> flat_map(_values)
 
 
-def _pairs(group: tuple[Any, Iterable[Any]]) -> list[tuple[Any, Any]]:
+def ungroup(group: tuple[Any, Iterable[Any]]) -> list[tuple[Any, Any]]:
     return [(group[0], value) for value in group[1]]
 
 
-def _value(pair: tuple[Any, Any]) -> list[Any]:
+def drop_key(pair: tuple[Any, Any]) -> list[Any]:
     return [pair[1]]
 
 

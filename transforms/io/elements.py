@@ -3,14 +3,16 @@
 import itertools
 import math
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Any
 
 import apache_beam as beam
 import numpy as np
 import pyarrow as pa
-from apache_beam.transforms.window import BoundedWindow
+from apache_beam.transforms.window import BoundedWindow, GlobalWindow
 from apache_beam.utils.windowed_value import WindowedValue
 
 from transforms.blocks.arrays import offsets_from, runs_within, size_of
@@ -27,15 +29,17 @@ _ARROW_TABLES = (pa.Table, pa.RecordBatch)
 
 def documents_table(elements: list[Any]) -> pa.Table:
     """Strings, or (id, labels, text) tuples in which a string for `labels` is one label."""
-    if all(isinstance(element, str) for element in elements):
+    if all(issubclass(kind, str) for kind in set(map(type, elements))):
         return pa.table({"text": pa.array(elements, pa.large_string())})
     for element in elements:
         if not (isinstance(element, tuple) and len(element) == 3):
             raise InputError(f"Expected a str, a Document or an Arrow table, not {element!r:.80}.")
-    ids, labels, texts = zip(*elements, strict=True)
+    ids, labels, texts = ([*map(itemgetter(column), elements)] for column in range(3))
     return pa.table(
         {
-            "id": pa.array(map(_as_string, ids), pa.string()),
+            "id": pa.array(
+                ids if set(map(type, ids)) == {str} else map(_as_string, ids), pa.string()
+            ),
             "labels": label_lists(labels),
             "text": pa.array(texts, pa.large_string()),
         }
@@ -106,27 +110,31 @@ class Batch(Composite):
     to_blocks: Callable[[pa.Table, int], Iterable[Any]] = document_blocks
 
     def expand(self, elements: beam.PCollection) -> beam.PCollection:
-        batch = _Batch(self.block_bytes, self.to_table, self.to_blocks)
+        kind = _Batch if elements.windowing.is_default() else _BatchPerWindow
+        batch = kind(self.block_bytes, self.to_table, self.to_blocks)
         return elements | "Fill blocks" >> beam.ParDo(batch).with_output_types(BLOCK)
 
 
 @dataclass
 class _Batch(beam.DoFn):
+    """For the global window. Beam calls a step much faster if it asks for only the element."""
+
     block_bytes: int
     to_table: Callable[[list[Any]], pa.Table]
     to_blocks: Callable[[pa.Table, int], Iterable[Any]]
 
     def start_bundle(self) -> None:
-        # By window and schema (None for ordinary elements): small tables are gathered too.
-        self._waiting: dict[tuple[BoundedWindow, pa.Schema | None], list[Any]] = {}
+        # By window (None for the global one) and schema (None for ordinary elements).
+        self._waiting: dict[tuple[Any, pa.Schema | None], list[Any]] = defaultdict(list)
+        self._window: BoundedWindow | None = None
         self._bytes = 0
 
-    def process(self, element: Any, window: Any = beam.DoFn.WindowParam) -> Any:
+    def process(self, element: Any) -> Any:
         schema = None
-        if isinstance(element, _ARROW_TABLES):
+        if isinstance(element, _ARROW_TABLES):  # Small tables are gathered too.
             element = pa.table(element)
             schema = element.schema.remove_metadata()
-        self._waiting.setdefault((window, schema), []).append(element)
+        self._waiting[self._window, schema].append(element)
         self._bytes += size_of(element) + _BYTES_PER_ELEMENT
         return self.finish_bundle() if self._bytes >= self.block_bytes else None
 
@@ -134,10 +142,17 @@ class _Batch(beam.DoFn):
         waiting = self._waiting
         self.start_bundle()
         for (window, schema), elements in waiting.items():
+            window = GlobalWindow() if window is None else window
             table = self.to_table(elements) if schema is None else pa.concat_tables(elements)
             elements.clear()
             for block in self.to_blocks(table, self.block_bytes):
                 yield WindowedValue(block, window.max_timestamp(), [window])
+
+
+class _BatchPerWindow(_Batch):
+    def process(self, element: Any, window: Any = beam.DoFn.WindowParam) -> Any:
+        self._window = window
+        return super().process(element)
 
 
 def rows_of(table: pa.Table, row_type: type[tuple] = tuple) -> Iterator[Any]:

@@ -20,6 +20,7 @@ from transforms.text.tokenizer import SplitFunction, Tokenizer
 # Text is scanned and interned a stretch at a time, so that its tokens never leave the cache.
 _STRETCH_BYTES = 1 << 19
 _BYTES_PER_NEW_NGRAM = 16
+_MOST_EXPECTED = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class TokenBlock:
 def tokenize(block: DocumentBlock, tokenizer: Tokenizer) -> TokenBlock:
     # Most n-grams of a block are distinct, and growing the table to that size is slow.
     expected = block.text_bytes * (tokenizer.ngrams - 1) // _BYTES_PER_NEW_NGRAM
-    terms, rim = Dictionary(expected), None
+    terms, rim = Dictionary(min(expected, _MOST_EXPECTED)), None
     stop_words = _stop_words(tokenizer)
     ids, offsets = [np.zeros(0, np.int32)], []
     for first, stop in runs_within(offsets_from(block.ends - block.starts + 1), _STRETCH_BYTES):

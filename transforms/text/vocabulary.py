@@ -1,5 +1,6 @@
 """Tables of numbers by term: how they add up, are pruned, and are gathered in one place."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,14 +8,16 @@ from typing import Any
 import apache_beam as beam
 import numpy as np
 
-from transforms.blocks.arrays import Bools, Int32s, Int64s, Numbers, Out
-from transforms.blocks.dictionary import Dictionary, sortable_prefixes
-from transforms.blocks.kernels import kernel
+from transforms.blocks.arrays import Bools, Int32s, Numbers
+from transforms.blocks.dictionary import Dictionary, sortable_words
 from transforms.blocks.ledger import Audited
 from transforms.blocks.parcels import pack
+from transforms.blocks.sparse import ONES, add_at
 from transforms.blocks.steps import Composite, flat_map
 from transforms.blocks.strings import Strings
 from transforms.patterns.block_sums import SumBlocks
+
+_BYTES_SORTED_AS_NUMBERS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,19 +34,19 @@ class TermCounts:
     def of(cls, terms: Strings, ids: Int32s) -> "TermCounts":
         """How often each term's id occurs."""
         counts = np.zeros((1, len(terms)), np.int64)
-        _count_ids(ids, counts[0])
+        add_at(counts[0], ids, ONES)
         return cls(terms, counts)
 
     @classmethod
     def sum(cls, tables: Sequence["TermCounts"]) -> "TermCounts":
         """Adds up one or more tables by term."""
-        terms = Dictionary(max(map(len, tables)))
+        terms = Dictionary.for_union([*map(len, tables)])
         ids = [terms.add(table.terms) for table in tables]
         dtype = np.result_type(*{table.counts.dtype for table in tables})
         sums = np.zeros((len(tables[0].counts), len(terms)), dtype)
         for table, rows in zip(tables, ids, strict=True):
             for target, counts in zip(sums, table.counts, strict=True):
-                np.add.at(target, rows, counts)
+                add_at(target, rows, counts)
         return cls(terms.strings, sums)
 
     @classmethod
@@ -67,23 +70,28 @@ class TermCounts:
         return self.take(order[np.argsort(-self.counts[0, order], kind="stable")[:limit]])
 
 
-@kernel
-def _count_ids(ids: Int32s, counts: Out[Int64s]) -> None:
-    for index in range(len(ids)):
-        counts[np.uint32(ids[index])] += 1
-
-
 def code_point_order(terms: Strings) -> Int32s:
-    """Sorts by the first eight bytes as numbers, and compares strings only where those tie."""
-    import pyarrow.compute as pc  # Slow to import.
+    """Sorts by a few bytes at a time, as numbers, and compares strings only where all those tie."""
+    order = np.arange(len(terms), dtype=np.int32)
+    places, groups, depth = np.arange(len(terms)), np.zeros(len(terms), np.uint64), 0
+    while len(places) and depth < _BYTES_SORTED_AS_NUMBERS:
+        # A key is the number of a group of ties, then as many further bytes as fit.
+        group_bits = 8 * math.ceil(int(groups[-1]).bit_length() / 8)
+        tied = order.take(places)
+        keys = sortable_words(terms.data, terms.starts.take(tied) + depth, terms.ends.take(tied))
+        if group_bits:
+            keys = keys >> np.uint64(group_bits) | groups << np.uint64(64 - group_bits)
+        by_key = np.argsort(keys)
+        order[places], keys = tied.take(by_key), keys.take(by_key)
+        same = np.concatenate([[False], keys[1:] == keys[:-1], [False]])
+        left = np.flatnonzero(same[1:] | same[:-1])
+        places, groups = places.take(left), np.cumsum(~same.take(left), dtype=np.uint64)
+        depth += 8 - group_bits // 8
+    if len(places):
+        import pyarrow.compute as pc  # Slow to import.
 
-    prefixes = sortable_prefixes(terms)
-    order = np.argsort(prefixes).astype(np.int32)
-    prefixes = prefixes.take(order)
-    same = prefixes[1:] == prefixes[:-1]
-    places = np.flatnonzero(np.append(same, False) | np.append(False, same))
-    tied = order.take(places)
-    order[places] = tied.take(pc.sort_indices(terms.take(tied).to_arrow()).to_numpy())
+        tied = order.take(places)
+        order[places] = tied.take(pc.sort_indices(terms.take(tied).to_arrow()).to_numpy())
     return order
 
 

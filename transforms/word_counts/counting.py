@@ -11,12 +11,11 @@ from apache_beam.pvalue import TaggedOutput
 
 from transforms.blocks.dictionary import Dictionary
 from transforms.blocks.documents import DocumentBlock
-from transforms.blocks.ledger import LEDGER, Audited, Balance, received, sent, tally
+from transforms.blocks.ledger import LEDGER, Audited, Balance, received, sent
 from transforms.blocks.sizing import Sizing
 from transforms.blocks.steps import Composite, flat_map
 from transforms.blocks.strings import Strings
 from transforms.io.elements import Batch, rows_of
-from transforms.io.writing import Destination, announce, write_part
 from transforms.patterns.local_aggregation import LocalAggregate
 from transforms.patterns.partitioned_sums import SumByPartition
 from transforms.text.seams import ngrams_across
@@ -100,27 +99,6 @@ class CountBlockTerms(Composite):
         sums, entries = tuple(step.main for step in steps) | "Sum" >> add_up
         checked = sums | "Check" >> flat_map(_receive, keyed=True).with_outputs(LEDGER, main="main")
         return Audited(checked.main, (*entries, *(step[LEDGER] for step in (*steps, checked))))
-
-
-@dataclass(eq=False)
-class WriteWordCounts(Composite):
-    """(partition, TermCounts) -> Audited `Part`s, each with its commonest terms first."""
-
-    destination: Destination
-    format: str
-    min_count: int = 1
-
-    def expand(self, counts: beam.PCollection) -> Audited:
-        write = flat_map(_write, self.destination, self.format, self.min_count)
-        written = counts | "Write" >> write.with_outputs(LEDGER, main="parts")
-        return Audited(written.parts, (written[LEDGER],))
-
-
-def _write(keyed: tuple[int, TermCounts], to: Destination, format: str, min_count: int) -> Any:
-    partition, counts = keyed
-    table = table_of(counts.at_least(min_count).ranked())
-    yield from announce(write_part(to, partition, [table], SCHEMA, format))
-    yield tally("terms", len(counts))
 
 
 def table_of(counts: TermCounts) -> pa.Table:
