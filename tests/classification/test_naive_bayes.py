@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import apache_beam as beam
 import pyarrow as pa
@@ -12,6 +13,7 @@ from sklearn import metrics
 from tests.classification import oracle
 from tests.pipelines import collect, new_pipeline
 from transforms import Classify, Document, Evaluate, InputError, Sizing, TrainNaiveBayes
+from transforms.blocks.parcels import never_replayed
 
 
 def classified(train, test, trainer=None, **classify):
@@ -46,11 +48,13 @@ def test_agrees_with_scikit_learn_however_the_work_is_cut(
 
 
 @pytest.mark.parametrize("strategy", ["weights", "partial_scores"])
-def test_terms_may_travel_through_relays(strategy, tmp_path):
+@pytest.mark.parametrize("model_partitions", [2, 7])
+def test_terms_may_travel_through_relays_or_to_copies(strategy, model_partitions, tmp_path):
     train, test = oracle.corpus(1, 40), oracle.corpus(2, 25, words=90)
     sizing = Sizing(block_bytes=700, partitions=7, scratch=str(tmp_path), fan_out=3)
-    trainer = TrainNaiveBayes("complement", sizing=sizing)
-    predictions = classified(train, test, trainer, strategy=strategy, sizing=sizing)
+    trainer = TrainNaiveBayes("complement", sizing=replace(sizing, partitions=model_partitions))
+    with never_replayed(str(tmp_path)):
+        predictions = classified(train, test, trainer, strategy=strategy, sizing=sizing)
     oracle.assert_agrees(in_order(predictions), test, *oracle.fit(train, "complement"))
 
 

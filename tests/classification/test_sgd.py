@@ -13,6 +13,7 @@ from tests.classification.test_naive_bayes import PETS, classified, in_order
 from tests.tampering import assert_fails, tamper
 from transforms import Sizing, Tokenizer, TrainLogistic
 from transforms.blocks import steps
+from transforms.blocks.parcels import never_replayed
 from transforms.classification.naive_bayes import LabelTotals
 from transforms.classification.sgd.dealing import visiting_order
 from transforms.classification.sgd.layout import Survey, make_plan
@@ -84,7 +85,8 @@ def test_relays_and_ranges_change_no_score(tmp_path, algorithm, shards, partitio
     train, test = oracle.corpus(1, 70, MANY), oracle.corpus(2, 25)
     trainer = TrainLogistic(algorithm, rounds=2, shards=shards, sizing=Sizing(700, partitions))
     narrow = replace(trainer, sizing=Sizing(700, partitions, scratch=str(tmp_path), fan_out=2))
-    expected, found = (in_order(classified(train, test, step)) for step in (trainer, narrow))
+    with never_replayed(str(tmp_path)):
+        expected, found = (in_order(classified(train, test, step)) for step in (trainer, narrow))
     assert [p.score for p in found] == pytest.approx([p.score for p in expected], abs=1e-9)
 
 

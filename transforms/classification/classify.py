@@ -1,7 +1,7 @@
 """Classification as a join: blocks of documents request, and the model's shards answer."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import apache_beam as beam
@@ -103,6 +103,10 @@ class ClassifyBlocks(Composite):
         model = self.model.linear(scratch)
         # The job's own partitions follow from its input's size, as its blocks do.
         routing = Routing.plan(model.partitions, self.sizing.partitions, self.sizing.fan_out)
+        if not routing.has_relays and self.sizing.partitions > self.sizing.fan_out:
+            # Or a model of few partitions would leave all the answering to as few workers.
+            lanes = self.sizing.partitions // self.sizing.fan_out + 1
+            routing = replace(routing, lanes=max(lanes, self.sizing.workers // model.partitions))
         strategy = Strategy(self.strategy, routing.ranges, model.size)
         # A fragment's terms then all belong to one shard.
         sizing = Sizing(self.sizing.block_bytes, model.partitions, scratch=scratch)
@@ -124,6 +128,8 @@ class ClassifyBlocks(Composite):
         if routing.has_relays:
             fetch = FetchExcerpts(routing, model.rule, scratch)
             shards = (requests, model.shards) | "Fetch excerpts" >> fetch
+        elif routing.lanes > 1:
+            shards = Audited(model.shards | "Copy" >> flat_map(_to_each_lane, routing, keyed=True))
         ask_model = AskTheModel("answers", model.rule, scratch)
         answered = (waiting, requests, shards.output) | "Ask the model" >> ask_model
 
@@ -145,6 +151,10 @@ class ClassifyBlocks(Composite):
             | "Score long records" >> add_up.with_outputs(LEDGER, main="tables")
         )
         return Audited((tables, long_tables), (*entries, added))
+
+
+def _to_each_lane(shard: tuple[int, Any], routing: Routing) -> list[tuple[int, Any]]:
+    return [(lane * routing.ranges + shard[0], shard[1]) for lane in range(routing.lanes)]
 
 
 def _request(

@@ -12,7 +12,7 @@ from transforms.blocks.arrays import size_of
 from transforms.blocks.counts import CountTable
 from transforms.blocks.ledger import LEDGER, received, sent
 from transforms.blocks.parcels import Packed, Reference, unpack
-from transforms.blocks.steps import Composite, Gather, flat_map
+from transforms.blocks.steps import Composite, Gather, flat_map, ungroup
 from transforms.classification import naive_bayes, storage_shards
 from transforms.classification.linear import FeatureRule, Head, Shard
 from transforms.classification.model import LinearModel
@@ -105,7 +105,7 @@ def _list_shards(begin: Any, model: StoredModel, small: Any) -> tuple[beam.PColl
     ]
     step = flat_map(_emit, shards, small, keyed=True).with_outputs(_SMALL, LEDGER, main="shards")
     listed, small, entries = begin | "Once" >> beam.Impulse() | "List shards" >> step
-    dealt = listed | "Deal" >> beam.GroupByKey() | "Ungroup" >> flat_map(_ungroup, keyed=True)
+    dealt = listed | "Deal" >> beam.GroupByKey() | "Ungroup" >> flat_map(ungroup, keyed=True)
     return dealt, small, entries
 
 
@@ -113,10 +113,6 @@ def _emit(_: bytes, shards: list[_StoredShard], small: Any) -> Iterator[Any]:
     yield from enumerate(shards)
     yield beam.pvalue.TaggedOutput(_SMALL, small)
     yield sent(_READ_ACCOUNT, len(shards))
-
-
-def _ungroup(group: tuple[int, Iterable[_StoredShard]]) -> Iterator[tuple[int, _StoredShard]]:
-    return ((group[0], shard) for shard in group[1])
 
 
 def _load(listed: tuple[int, _StoredShard]) -> Iterator[Any]:
@@ -132,7 +128,7 @@ class WriteModel(Composite):
       output: A folder that is new or empty or, with `overwrite`, holds an earlier result.
       settings: More for the manifest's settings, such as those of the learner of some weights.
       inputs: The files that the model has counted, from `storage_inputs.identify`.
-      rejected, extras: As for `Commit`.
+      rejected: As for `Commit`.
     """
 
     output: str | os.PathLike[str] | Destination
@@ -140,7 +136,6 @@ class WriteModel(Composite):
     settings: Mapping[str, Any] = field(default_factory=dict)
     inputs: Sequence[dict[str, Any]] = ()
     rejected: Sequence[beam.PCollection] = ()
-    extras: Sequence[beam.PCollection] = ()
 
     def _extract_input_pvalues(self, model: Any) -> tuple[Any, dict[str, beam.PCollection]]:
         # Beam's hook for an input that is not a PCollection: it lets `model | WriteModel` work.
@@ -183,7 +178,7 @@ class WriteModel(Composite):
             shard_schema(isinstance(model, NaiveBayesModel)),
             entries=(*model.entries, *checks),
             rejected=self.rejected,
-            extras=(described, *self.extras),
+            extras=(described,),
         )
 
 

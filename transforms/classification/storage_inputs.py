@@ -16,7 +16,7 @@ from transforms.io.reading.files import InputFile
 # Part of the model format. The launcher reads no more than this of a file, however large it is.
 _SAMPLES = 8
 _SAMPLE_BYTES = 1 << 17
-_REQUESTS_AT_ONCE = 16
+_REQUESTS_AT_ONCE = 64
 
 
 def identify(files: Sequence[InputFile]) -> list[dict[str, Any]]:

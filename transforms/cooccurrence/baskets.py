@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from transforms.blocks.arrays import Int64s, offsets_from
+from transforms.blocks.arrays import Int32s, Int64s, offsets_from
 from transforms.blocks.counts import CountTable
 from transforms.blocks.dictionary import Dictionary
 from transforms.blocks.documents import BlockKey, DocumentBlock
@@ -62,15 +62,18 @@ def named_terms(
     return TokenBlock(key, terms.strings, ids, offsets, fields)
 
 
-def split_rows(block: DocumentBlock, partitions: int) -> Iterator[tuple[int, CountTable]]:
-    """Rows of an `id` and an item -> tables of baskets by items, in the partitions of their ids."""
+def baskets_by_items(block: DocumentBlock) -> Iterator[CountTable]:
+    """Rows of an `id` and an item, as a table with a row for each id."""
     items = named_terms(block.key, _texts(block), np.arange(len(block) + 1), block.fields)
     baskets = Dictionary()
     rows = baskets.add(Strings.from_arrow(block.fields["id"]))[np.diff(items.offsets) > 0]
     order, offsets = group_order(rows, len(baskets))
     cells = Sparse(offsets, items.ids.take(order), np.ones(len(order), np.int64))
-    for partition, table in CountTable(baskets.strings, items.terms, cells).split(partitions):
-        yield partition, compact_table(table)
+    yield CountTable(baskets.strings, items.terms, cells)
+
+
+def some_baskets(table: CountTable, rows: Int32s) -> CountTable:
+    return compact_table(table.take(rows))
 
 
 def _texts(block: DocumentBlock) -> Strings:

@@ -24,7 +24,7 @@ from transforms.cooccurrence.sentences import split_sentences
 from transforms.cooccurrence.settings import Settings
 from transforms.io.reading.locations import place_of
 from transforms.io.reading.positions import Rejected
-from transforms.patterns.block_sums import SumBlocks
+from transforms.patterns.partitioned_sums import SumByPartition
 from transforms.text.tokenizer import Tokenizer
 from transforms.text.tokens import TokenBlock, tokenize
 from transforms.text.vocabulary import TermCounts
@@ -100,12 +100,13 @@ class MakeContexts(Composite):
             return flat_map(method).with_outputs(LEDGER, _BAD, _FRAGMENTS, main="main")
 
         if self.source.basket_rows:
-            from transforms.cooccurrence.baskets import split_rows
+            from transforms.cooccurrence.baskets import baskets_by_items, some_baskets
 
             baskets, entries = (
                 blocks
-                | "Split by id" >> flat_map(split_rows, self.sizing.partitions, keyed=True)
-                | "Join rows" >> SumBlocks("baskets", CountTable.sum, self.sizing.scratch)
+                | "By id" >> flat_map(baskets_by_items)
+                | "Join rows"
+                >> SumByPartition("baskets", CountTable.sum, self.sizing, some_baskets)
             )
             steps = [baskets | "Baskets" >> step(maker.from_baskets)]
         else:
