@@ -86,7 +86,6 @@ class Harness:
 
     def measure(self, rows: list[Row]) -> None:
         runs = [run for row in rows for run in runs_of(row)]
-        make_inputs(run.job for run in runs)
         self._kept = {Run(job).key for run in runs for job in run.job.inputs(Job).values()}
         try:
             for row in rows:
@@ -99,6 +98,7 @@ class Harness:
         for run in runs_of(row):
             limit = self._limit_for_peer(row) if run.key in peers else self._limit
             if self._is_due(run, limit):
+                make_inputs([run.job])
                 self._run(run, limit)
         for tool in row.peers:
             if self._results.done(row.peer_run(tool)):
@@ -121,21 +121,25 @@ class Harness:
         return not record or record["status"] == "failed" or run.tool.split("-")[0] in self._again
 
     def _result_of(self, run: Run) -> Path:
-        """Makes it again if need be, but keeps the time on record, which ratios may quote."""
+        """Measures the run again if its result is gone."""
         output = self._work / run.key / "result"
         if not output.exists():
             earlier = self._results.done(run)
             self._run(run, self._limit)
-            if earlier:
-                self._results.put(run, earlier)
+            if earlier and "digest" in earlier and output.exists():
+                self._results.put(run, earlier)  # Ratios may already be quoted against it.
         return output
 
-    def _add_digest(self, run: Run) -> None:
+    def _lacks_digest(self, run: Run) -> bool:
         record = self._results.done(run)
-        if record and record["output_bytes"] and "digest" not in record:
+        return bool(record and record["output_bytes"] and "digest" not in record)
+
+    def _add_digest(self, run: Run) -> None:
+        if self._lacks_digest(run):
+            make_inputs([run.job])
             command = [self._tools.peer_python, "-m", "benchmarks.digests", self._result_of(run)]
-            scan = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE)
-            if scan.returncode == 0:
+            if record := self._results.done(run):
+                scan = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, check=True)
                 self._results.put(run, record | {"digest": json.loads(scan.stdout)})
 
     def _run(self, run: Run, limit: float) -> None:
@@ -147,6 +151,7 @@ class Harness:
             shutil.rmtree(folder, ignore_errors=True)
             folder.mkdir(parents=True)
             _load_into_page_cache(run.job.files())
+            os.sync()  # Or this run would pay for writing what the last one left.
             started = time.time()
             cost = measure(command, folder, environment, limit)
             log = (folder / "log").read_text(errors="replace")
