@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from beam_pipelines.engines.engine import runner_name
 from transforms.blocks.errors import InputError
 
 _BOOLEANS = {"true": True, "false": False}
@@ -108,8 +109,7 @@ class Flags:
 
     @property
     def runner_name(self) -> str:
-        """As Beam reads it: "FlinkRunner", "flinkrunner" and "flink" all give "flink"."""
-        return self.runner.rpartition(".")[2].lower().removesuffix("runner")
+        return runner_name(self.runner)
 
     @property
     def is_local(self) -> bool:

@@ -49,7 +49,7 @@ LEARNING = Group(
             int,
             minimum=1,
         ),
-        Flag("learning_rate", "Logistic, nbsvm: the size of the first round's steps.", float),
+        Flag("learning_rate", "Logistic, nbsvm: the size of the steps.", float),
     ),
 )
 

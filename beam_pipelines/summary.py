@@ -16,20 +16,18 @@ class Summary:
     Attributes:
       read: What was read, such as "2,000 documents in 3 files".
       lines: The headline result.
-      look: Arguments for `show` that are worth trying, quoted for a shell.
     """
 
     read: str
     lines: Sequence[str] = ()
-    look: str = ""
 
     def framed(self, folder: str, rejected: int = 0) -> str:
         lines = [f"Read {self.read}."]
         if rejected:
             lines.append(f"Set aside {counted(rejected, 'bad record')} in {folder}/_rejected.")
         lines += [*self.lines, f"Result: {folder}"]
-        show = f"python -m beam_pipelines.show {shlex.quote(folder)} {self.look}"
-        return "\n".join(map(printable, [*lines, f"Look at it: {show.rstrip()}"]))
+        show = f"python -m beam_pipelines.show {shlex.quote(folder)}"
+        return "\n".join(map(printable, [*lines, f"Look at it: {show}"]))
 
 
 def printable(text: str) -> str:

@@ -9,6 +9,8 @@ from beam_pipelines.command import load
 
 JOBS = (
     "wordcount --tokenizer=whitespace",
+    "wordcount --token_pattern=[a-z]+",
+    "classify --counts={counts}",
     "wordcount --tokenizer=alnum --output_format=tsv",
     "classify --train={input} --ngrams=2 --top_k=2",
     "classify --train={input} --algorithm=bernoulli --strategy=partial_scores",
@@ -28,8 +30,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         documents = Path(folder, "documents.tsv")
         documents.write_text("".join(lines), encoding="utf-8")
+        counts = Path(folder, "counts")
+        counts.write_text("W=word1,Y=a\t1\nword2\tb=2\nY=a\t1\nY=b\t1\n", encoding="utf-8")
         for number, job in enumerate(JOBS):
-            name, *flags = [word.format(input=documents) for word in job.split()]
+            name, *flags = [word.format(input=documents, counts=counts) for word in job.split()]
             paths = [f"--input={documents}", f"--output={folder}/{number}"]
             if status := load(name).run([*flags, *paths, "--block_bytes=20000", "--partitions=2"]):
                 sys.exit(status)

@@ -6,12 +6,12 @@ import importlib
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
+from beam_pipelines.engines.engine import Engine, runner_name
+
 if TYPE_CHECKING:
     from apache_beam.options.pipeline_options import PipelineOptions
 
-    from beam_pipelines.launch.engine import Engine
-
-_MODULES = {"flink": "flink", "spark": "spark", "dataflow": "dataflow", "prism": "prism"}
+_MODULES = ("flink", "spark", "dataflow", "prism")
 
 
 def connect(
@@ -26,7 +26,6 @@ def connect(
     """
     from apache_beam.options.pipeline_options import StandardOptions
 
-    # Beam takes any letter case, a dotted path, and the name without "Runner".
-    name = options.view_as(StandardOptions).runner.lower().rpartition(".")[2].removesuffix("runner")
-    module = importlib.import_module(f"{__name__}.{_MODULES.get(name, 'portable')}")
+    name = runner_name(options.view_as(StandardOptions).runner)
+    module = importlib.import_module(f"{__name__}.{name if name in _MODULES else 'portable'}")
     return module.connect(options, scratch_location, input_bytes)

@@ -15,7 +15,7 @@ from apache_beam.options.pipeline_options import (
     WorkerOptions,
 )
 
-from beam_pipelines.launch.engine import Engine
+from beam_pipelines.engines.engine import Engine
 from transforms.blocks.errors import InputError
 
 IMAGE_VARIABLE = "BEAM_PIPELINES_IMAGE"
@@ -76,11 +76,12 @@ def _ship_package(options: PipelineOptions) -> None:
     if worker.sdk_container_image:
         if setup.sdk_location == "default":
             setup.sdk_location = "container"
-    elif not (setup.setup_file or setup.extra_packages or setup.requirements_file):
+    elif not (setup.setup_file or setup.extra_packages):
         setup_file = Path(__file__).parents[2] / "setup.py"
-        if not (setup_file.is_file() and setup_file.with_name("templates").is_dir()):
+        if setup_file.is_file() and setup_file.with_name("templates").is_dir():
+            setup.setup_file = str(setup_file)
+        elif not setup.requirements_file:
             raise InputError(
                 "Dataflow's workers need this package. Give --sdk_container_image (built from "
                 "templates/Dockerfile), --setup_file (its setup.py) or --extra_package (its wheel)."
             )
-        setup.setup_file = str(setup_file)

@@ -1,8 +1,20 @@
 """What the launcher needs to know about a runner."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
+
+
+def runner_name(runner: str) -> str:
+    """As Beam reads it: "FlinkRunner", "flinkrunner", a dotted path and "flink" give "flink"."""
+    return runner.rpartition(".")[2].lower().removesuffix("runner")
+
+
+def local_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
 def _nowhere(result: Any) -> str | None:
@@ -19,7 +31,7 @@ class Engine:
         sends payloads through the shuffle.
       runner: A `PipelineRunner` to use instead of the one that the options name.
       waits: False when the job runs without its launcher (a template) or not at all (a dry run).
-      locate: From the `PipelineResult` of a submitted job to its link or id.
+      locate: From the `PipelineResult` of a submitted job to its link.
       is_embedded: Its workers run as this user, so the scratch folder can be closed to others.
     """
 

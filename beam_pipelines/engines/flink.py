@@ -9,9 +9,9 @@ from pathlib import Path
 from apache_beam.options.pipeline_options import DebugOptions, FlinkRunnerOptions, PipelineOptions
 
 from beam_pipelines.engines import portable
+from beam_pipelines.engines.engine import Engine, local_cores
 from beam_pipelines.engines.flink_cluster import Cluster, ClusterRunner
 from beam_pipelines.engines.job_server import JobServer
-from beam_pipelines.launch.engine import Engine
 from transforms.blocks.errors import InputError
 from transforms.blocks.steps import DEAL_BY_RESHUFFLE
 
@@ -30,7 +30,7 @@ def connect(
     portable.place_workers(options, embedded)
     scratch = portable.scratch_root(options, scratch_location, embedded)
     if embedded:
-        version, slots, runner = _EMBEDDED_VERSION, portable.local_cores(), None
+        version, slots, runner = _EMBEDDED_VERSION, local_cores(), None
         portable.add_defaults(options, disable_metrics=True)  # Nothing would show them.
     else:
         if "://" not in flink.flink_master:

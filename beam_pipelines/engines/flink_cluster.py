@@ -96,15 +96,19 @@ class _Job:
                     "cluster, Flink would repeat only what was lost. %s",
                     str(error).strip().splitlines()[-1],
                 )
+            self._stop_on_cluster()  # It still runs if only the connection to it failed.
             self._result = self._submit()
         return self._result.wait_until_finish()
 
     def cancel(self) -> None:
         # Beam's own only stops its job server from waiting.
+        self._stop_on_cluster()
+        self._result.cancel()
+
+    def _stop_on_cluster(self) -> None:
         if self._own_name:
             with contextlib.suppress(OSError):
                 self._cluster.cancel(self._own_name)
-        self._result.cancel()
 
 
 def _ask(master: str, path: str, method: str = "GET") -> Any:

@@ -61,6 +61,10 @@ class JobServer:
         if portable.job_endpoint:
             yield
             return
+        flag = f"{self.engine.lower()}_submit_uber_jar"
+        if options.get_all_options(drop_default=True).get(flag):
+            # Beam would prefer the server below, and ignore where the jar was meant to go.
+            raise InputError(f"--{flag} is not supported: leave it out, and name the master.")
         settings = options.view_as(JobServerOptions)
         (port,) = pick_port(settings.job_port)
         verbose = logging.getLogger().isEnabledFor(logging.INFO)

@@ -19,7 +19,7 @@ from apache_beam.options.pipeline_options import (
 )
 from apache_beam.runners.worker import sdk_worker
 
-from beam_pipelines.launch.engine import Engine
+from beam_pipelines.engines.engine import Engine, local_cores
 from transforms.blocks.errors import InputError
 from transforms.io.writing import local_scratch_root
 
@@ -57,12 +57,6 @@ def _hush_workers() -> None:
     threading.excepthook = report_others
     # The command's own log filter is gone by the time that the workers notice.
     logging.getLogger("apache_beam.runners.worker").addHandler(logging.NullHandler())
-
-
-def local_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 def given_parallelism(options: PipelineOptions) -> int | None:

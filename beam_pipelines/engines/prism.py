@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from apache_beam.options.pipeline_options import PipelineOptions
 
 from beam_pipelines.engines import portable
-from beam_pipelines.launch.engine import Engine
+from beam_pipelines.engines.engine import Engine, local_cores
 
 
 @contextlib.contextmanager
@@ -14,6 +14,6 @@ def connect(
     options: PipelineOptions, scratch_location: str | None, input_bytes: int
 ) -> Iterator[Engine]:
     portable.place_workers(options, embedded=True)
-    workers = portable.given_parallelism(options) or portable.local_cores()
+    workers = portable.given_parallelism(options) or local_cores()
     scratch = portable.scratch_root(options, scratch_location, embedded=True)
     yield portable.engine(options, workers, scratch)

@@ -10,8 +10,8 @@ from pathlib import Path
 from apache_beam.options.pipeline_options import DebugOptions, PipelineOptions, SparkRunnerOptions
 
 from beam_pipelines.engines import portable
+from beam_pipelines.engines.engine import Engine, local_cores
 from beam_pipelines.engines.job_server import JobServer
-from beam_pipelines.launch.engine import Engine
 from transforms.blocks.errors import InputError
 from transforms.blocks.sizing import DEFAULT_BLOCK_BYTES
 from transforms.blocks.steps import DEAL_WHEN_READY
@@ -27,12 +27,12 @@ def connect(
     spark = options.view_as(SparkRunnerOptions)
     given = portable.given_parallelism(options)
     if not portable.is_given(options, "spark_master_url"):
-        spark.spark_master_url = f"local[{given or portable.local_cores()}]"
+        spark.spark_master_url = f"local[{given or local_cores()}]"
     local = _LOCAL.fullmatch(spark.spark_master_url)
     portable.place_workers(options, embedded=bool(local))
     scratch = portable.scratch_root(options, scratch_location, embedded=bool(local))
     if local:
-        tasks = given or int(local[1] or portable.local_cores())
+        tasks = given or int(local[1] or local_cores())
         settings = {
             "spark.driver.host": "localhost",
             "spark.driver.bindAddress": "127.0.0.1",

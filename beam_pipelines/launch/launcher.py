@@ -6,17 +6,23 @@ import uuid
 from dataclasses import replace
 
 import apache_beam as beam
-from apache_beam.options.pipeline_options import PipelineOptions, TestOptions
+from apache_beam.options.pipeline_options import (
+    DirectOptions,
+    GoogleCloudOptions,
+    PipelineOptions,
+    TestOptions,
+)
 
 from beam_pipelines import engines
 from beam_pipelines.command import Command, Job
+from beam_pipelines.engines.engine import Engine
 from beam_pipelines.engines.storage import skip_credentials_for_emulator
 from beam_pipelines.flags import Flags
 from beam_pipelines.launch import compiling, local, process, shortcuts
-from beam_pipelines.launch.engine import Engine
 from beam_pipelines.launch.options import beam_options
 from beam_pipelines.launch.progress import Progress
 from beam_pipelines.shared_flags import RUNNER, TUNING, sizing_from
+from transforms.blocks.errors import InputError
 from transforms.blocks.parcels import never_replayed
 from transforms.blocks.sizing import Sizing
 from transforms.io import folders, writing
@@ -57,7 +63,11 @@ def _result(job: Job, flags: Flags, options: PipelineOptions, identity: str) -> 
     """The committed manifest, or None for a job that goes on without its launcher."""
     if flags.skip_if_complete and (manifest := writing.completed(job.output, identity)):
         _LOG.info("%s already holds this result, so nothing was run.", job.output)
+        if options.view_as(GoogleCloudOptions).template_location:
+            _submit_empty_job(flags, options)
         return manifest
+    if flags.on_dataflow and (path := next(filter(folders.is_local, (job.output, *job.reads)), "")):
+        raise InputError(f"Dataflow's workers cannot reach {path}: give a gs:// path.")
     destination = writing.claim_output(job.output, flags.overwrite, job.reads, identity)
     try:
         if flags.is_local:
@@ -77,16 +87,25 @@ def _result(job: Job, flags: Flags, options: PipelineOptions, identity: str) -> 
     return manifest
 
 
+def _submit_empty_job(flags: Flags, options: PipelineOptions) -> None:
+    """A Flex Template's launch fails unless it is handed a job."""
+    with engines.connect(options, flags.scratch_location, 0) as engine:
+        pipeline = beam.Pipeline(engine.runner, options)
+        pipeline | "Already complete" >> beam.Impulse()
+        pipeline.run()
+
+
 def _run_here(job: Job, flags: Flags, options: PipelineOptions, destination: Destination) -> None:
     root = flags.scratch_location or writing.local_scratch_root()
     destination = writing.add_scratch(destination, root)
     workers = local.available_workers(options)
     sizing = sizing_from(flags, job.input_bytes, workers, destination.scratch)
     assert destination.scratch
+    replays = options.view_as(DirectOptions).direct_runner_bundle_repeat
     with (
         Progress(job.input_bytes) as progress,
         shortcuts.remembering(),
-        never_replayed(destination.scratch),
+        contextlib.nullcontext() if replays else never_replayed(destination.scratch),
     ):
         local.run(_pipeline(job, options, destination, sizing), sizing.workers, progress.begin)
 
@@ -147,8 +166,9 @@ def _pipeline(
 def _wait_for(result: beam.runners.runner.PipelineResult) -> None:
     try:
         state = result.wait_until_finish()
-    except KeyboardInterrupt:
-        with contextlib.suppress(Exception):  # The engine may be gone already.
+    except BaseException:
+        # Also when only our view of the job failed, since its claim and scratch are about to go.
+        with contextlib.suppress(Exception):  # The job or the engine may be gone already.
             result.cancel()
         raise
     if state != beam.runners.runner.PipelineState.DONE:

@@ -14,7 +14,7 @@ from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions
 from apache_beam.runners.portability.fn_api_runner.fn_runner import FnApiRunner
 from apache_beam.runners.portability.fn_api_runner.worker_handlers import EmbeddedWorkerHandler
 
-from beam_pipelines.engines.portable import local_cores
+from beam_pipelines.engines.engine import local_cores
 from beam_pipelines.launch.patching import patched
 from transforms.blocks import progress
 from transforms.blocks.errors import InputError

@@ -16,6 +16,9 @@ def prepare() -> None:
     gc.disable()
     # A scheduler's request to stop gets the same clean-up as Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # So does a closed terminal, unless under nohup. An engine's JVM would otherwise live on.
+    if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     # Each worker has a core already, and OpenBLAS's idle threads spin from the moment they start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     lean_imports.hide_unused()

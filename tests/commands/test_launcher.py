@@ -1,3 +1,4 @@
+import contextlib
 import json
 import os
 import pty
@@ -7,8 +8,11 @@ import sys
 import time
 from pathlib import Path
 
+import apache_beam as beam
 import pytest
 
+from beam_pipelines import engines, wordcount
+from beam_pipelines.engines.engine import Engine
 from beam_pipelines.launch.failures import explain
 from beam_pipelines.launch.local import stage_title
 from beam_pipelines.launch.progress import Snapshot
@@ -52,6 +56,33 @@ def test_a_result_is_summed_up_then_kept_skipped_or_replaced(arguments, tmp_path
     assert run_id() == first
     assert COMMAND.run([*arguments, "--overwrite"]) == 0
     assert run_id() != first
+
+
+def test_replayed_bundles_still_find_their_scratch(arguments, tmp_path):
+    (tmp_path / "a.txt").write_text(" ".join(f"word{number}" for number in range(50)))
+    flags = [f"--input={tmp_path / 'a.txt'}", "--direct_runner_bundle_repeat=1"]
+    assert wordcount.COMMAND.run(arguments + flags) == 0
+    assert json.loads((tmp_path / "out/_manifest.json").read_text())["rows"] == 50
+
+
+def test_dataflow_is_not_sent_local_paths(tmp_path, capsys):
+    assert COMMAND.run([f"--output={tmp_path / 'out'}", "--runner=DataflowRunner"]) == 2
+    assert f"cannot reach {tmp_path / 'out'}" in capsys.readouterr().err
+
+
+def test_a_template_with_nothing_to_do_still_hands_over_a_job(arguments, monkeypatch):
+    submitted = []
+
+    class Recorder(beam.runners.PipelineRunner):
+        def run_pipeline(self, pipeline, options):
+            submitted.append(pipeline)
+
+    engine = contextlib.nullcontext(Engine(1, runner=Recorder()))
+    monkeypatch.setattr(engines, "connect", lambda *_: engine)
+    assert COMMAND.run(arguments) == 0
+    flags = ["--skip_if_complete", "--runner=DataflowRunner", "--template_location=job"]
+    assert COMMAND.run(arguments + flags) == 0
+    assert [pipeline.applied_labels for pipeline in submitted] == [{"Already complete"}]
 
 
 @pytest.mark.parametrize(

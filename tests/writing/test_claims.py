@@ -137,8 +137,10 @@ def test_scratch_of_dead_runs_is_swept_and_nothing_else(tmp_path):
     live, dead = (add_scratch(claim_output(tmp_path / name), str(root)) for name in "ab")
     (root / "beam-pipelines-scratch-mine").mkdir()
     locks.let_go(f"{dead.scratch}/lock")
+    (foreign := root / f"beam-pipelines-scratch-{'0' * 32}").mkdir()
+    (foreign / "lock").write_text('{"host": "another machine", "pid": 1}')
     new = add_scratch(claim_output(tmp_path / "c"), str(root))
-    kept = {live.scratch, new.scratch, str(root / "beam-pipelines-scratch-mine")}
+    kept = {str(foreign), live.scratch, new.scratch, str(root / "beam-pipelines-scratch-mine")}
     assert set(map(str, root.iterdir())) == kept
     assert Path(new.scratch).stat().st_mode & 0o077 == 0
 

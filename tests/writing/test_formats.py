@@ -131,10 +131,10 @@ def test_kept_columns_of_other_types_become_text():
 
 def test_tuning_shapes_the_row_groups(tmp_path):
     table = pa.table({"term": list("abcde"), "count": range(5)})
-    tuning = ParquetTuning(2, statistics=("term",), encodings={"count": "DELTA_BINARY_PACKED"})
+    tuning = ParquetTuning(2, encodings={"count": "DELTA_BINARY_PACKED"})
     result = store(tmp_path, [table], "parquet", table.schema, tuning=tuning, info={"shard": 3})
     assert result.parts[0]["shard"] == 3
     with result.parquet(result.parts[0]) as file:
         groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]
-    assert [group.column(0).statistics.min for group in groups] == ["a", "c", "e"]
+    assert [group.num_rows for group in groups] == [2, 2, 1]
     assert "DELTA_BINARY_PACKED" in groups[0].column(1).encodings

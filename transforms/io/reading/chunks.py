@@ -35,6 +35,8 @@ class Source:
         """Names the record at `offset`. Counting the lines above it reads the file again."""
         above = offset
         if self.layout.kind is not Kind.PARQUET:
+            if offset > limits.COUNTED_BYTES:
+                return InputError(f"{self.file.path}, byte {offset:,}: {cause}.")
             with streams.open_text(self.file, options) as stream:
                 pieces = streams.pieces_of(stream, offset)
                 above = sum(piece.count(self.layout.newline) for piece in pieces)

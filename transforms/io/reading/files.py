@@ -15,7 +15,7 @@ from apache_beam.io.filesystems import FileSystems
 from transforms.blocks.errors import InputError
 from transforms.io.folders import is_local
 
-# Typical ratios for prose. They size the job's blocks and have no bearing on its result.
+# Typical ratios for prose. They size the job's blocks, and the default shards of SGD.
 _EXPANSION = {".gz": 3.0, ".bz2": 3.8, ".xz": 3.8, ".zst": 3.2}
 _PARQUET_EXPANSION = 2.0
 _WILDCARD = re.compile(r"[*?\[]")

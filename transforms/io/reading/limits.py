@@ -26,3 +26,6 @@ MAX_REJECTED_BYTES = 1 * MIB
 
 SMALL_FILE_BYTES = 1 << 20
 """A file up to this size is read in one go, and parsed together with its like."""
+
+COUNTED_BYTES = 16 << 30
+"""Further into a file, a fault is placed by its byte: counting the lines would take too long."""

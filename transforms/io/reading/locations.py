@@ -10,6 +10,7 @@ from transforms.blocks.arrays import Int64s
 from transforms.blocks.ranges import read_range
 from transforms.blocks.sizing import MIB
 from transforms.blocks.strings import Strings
+from transforms.io.reading import limits
 from transforms.io.reading.chunks import Chunk
 from transforms.io.reading.layout import Kind
 from transforms.io.reading.positions import as_arrow
@@ -45,6 +46,8 @@ def place_of(fields: pa.Table, row: int) -> tuple[str, str]:
     number = fields["_line"][row].as_py()
     if uncounted := (fields.schema.metadata or {}).get(_UNCOUNTED):
         offset, modified = json.loads(uncounted)
+        if offset > limits.COUNTED_BYTES:
+            return path, f"{unit} {number} after byte {offset:,}"
         for start in range(0, offset, _SEGMENT_BYTES):
             number += _lines_in(path, modified, start, min(_SEGMENT_BYTES, offset - start))
     return path, f"{unit} {number}"

@@ -11,7 +11,7 @@ import apache_beam as beam
 
 from transforms.blocks import ledger, progress
 from transforms.blocks.sizing import Sizing
-from transforms.blocks.steps import Deal, flat_map
+from transforms.blocks.steps import Deal, drop_key, flat_map
 from transforms.io.reading import chunks, streams
 from transforms.io.reading.chunks import Chunk, Source
 from transforms.io.reading.files import InputFile, estimated_text_bytes
@@ -108,7 +108,7 @@ def deal_tasks(
         if _is_slow_to_split(big, reading.options):
             parts = keyed | "Deal files" >> Deal()
         else:
-            parts = keyed | "Take files" >> flat_map(_value)
+            parts = keyed | "Take files" >> flat_map(drop_key)
         split = parts | "Split" >> flat_map(split_task, reading, keyed=True).with_outputs(
             ledger.LEDGER, main="tasks"
         )
@@ -116,7 +116,7 @@ def deal_tasks(
         entries.append(split[ledger.LEDGER])
     if big or len(tasks) > 1:
         return ledger.Audited(keyed | "Deal chunks" >> Deal(), tuple(entries))
-    return ledger.Audited(keyed | "Take chunks" >> flat_map(_value), tuple(entries))
+    return ledger.Audited(keyed | "Take chunks" >> flat_map(drop_key), tuple(entries))
 
 
 def _is_slow_to_split(big: Sequence[BigFile], options: ReadOptions) -> bool:
@@ -146,10 +146,6 @@ class Listing:
             for part in range(task.parts if ranged else 1):
                 yield (task.number, part), task._replace(part=part)
         yield ledger.sent(self.reading.account("bytes"), size)
-
-
-def _value(pair: tuple[Any, Any]) -> list[Any]:
-    return [pair[1]]
 
 
 def split_task(task: SmallFiles | BigFile, reading: Reading) -> Iterator[Any]:

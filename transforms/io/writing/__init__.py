@@ -30,7 +30,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    # A folder is claimed, or refused, before Arrow and Beam are imported.
+    # `show` imports `lines` from this package, and must not wait for Beam.
     for module_name in ("parquet", "parts", "commit") if name in __all__ else ():
         module = importlib.import_module(f"{__name__}.{module_name}")
         if hasattr(module, name):

@@ -8,7 +8,7 @@ import contextlib
 import json
 import os
 import socket
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from transforms.io import folders
 
@@ -51,12 +51,22 @@ def is_held(path: str) -> bool:
     return _owner_runs_here(path)
 
 
-def _owner_runs_here(path: str) -> bool:
+def is_from_elsewhere(path: str) -> bool:
+    """A shared mount may not show another machine's locks."""
+    owner = _owner(path)
+    return bool(owner) and owner["host"] != socket.gethostname()
+
+
+def _owner(path: str) -> dict[str, Any]:
     try:
-        owner = json.loads(folders.read(path) or b"")
+        return json.loads(folders.read(path) or b"")
     except ValueError:
-        return False
-    if owner["host"] != socket.gethostname():
+        return {}
+
+
+def _owner_runs_here(path: str) -> bool:
+    owner = _owner(path)
+    if owner.get("host") != socket.gethostname():
         return False
     if owner["pid"] == os.getpid() or os.name != "posix":
         return path in _held

@@ -15,7 +15,6 @@ class ParquetTuning:
 
     Attributes:
       row_group_rows: Each table starts a row group, and a longer one is cut.
-      statistics: The columns whose smallest and largest value each row group records.
       dictionary: Further columns to store with a dictionary.
       encodings: Parquet encodings of other columns, such as `DELTA_BINARY_PACKED`.
       compression: One codec, or a codec for each column.
@@ -23,7 +22,6 @@ class ParquetTuning:
     """
 
     row_group_rows: int = 1 << 20
-    statistics: tuple[str, ...] = ()
     dictionary: tuple[str, ...] = ()
     encodings: Mapping[str, str] = field(default_factory=dict)
     compression: str | Mapping[str, str] = "snappy"
@@ -50,7 +48,7 @@ def write_parquet(
         store_schema=False,
         use_dictionary=[*tuning.dictionary, *(column.name for column in encoded)],
         column_encoding=dict(tuning.encodings) or None,
-        write_statistics=list(tuning.statistics),
+        write_statistics=False,
         compression=compression if isinstance(compression, str) else dict(compression),
         write_page_checksum=tuning.page_checksums,
         dictionary_pagesize_limit=1 << 30,

@@ -2,8 +2,6 @@
 
 import contextlib
 import io
-import os
-import socket
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -51,7 +49,6 @@ def write_part(
     format: str = "parquet",
     tuning: ParquetTuning | None = None,
     info: Mapping[str, Any] | None = None,
-    name: str | None = None,
     check_stretches: bool = False,
 ) -> Part:
     """Writes the schema's columns of each table, holding one table at a time.
@@ -73,7 +70,7 @@ def write_part(
         for chunk in encode(sink.counting(tables), schema):
             sink.write(chunk)
 
-    return _stage(destination, key, f".{format}", write, info, name)
+    return _stage(destination, key, f".{format}", write, info, None)
 
 
 def write_bytes(
@@ -92,10 +89,6 @@ def write_bytes(
             sink.rows += int(rows)
 
     return _stage(destination, key, suffix, write, info, name)
-
-
-def this_worker() -> str:
-    return f"{socket.gethostname()}:{os.getpid()}"
 
 
 class _Sink(io.RawIOBase):
@@ -154,4 +147,6 @@ def _stage(
             raise destination.lost()
     checksum = sink.checksum.hexdigest()
     info = dict(info or {}) | (sink.stretches.fields() if sink.stretches else {})
-    return Part(key, staged, suffix, sink.rows, sink.size, checksum, this_worker(), name, info)
+    return Part(
+        key, staged, suffix, sink.rows, sink.size, checksum, progress.this_worker(), name, info
+    )

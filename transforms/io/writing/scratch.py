@@ -69,7 +69,7 @@ def _is_abandoned(scratch: str) -> bool:
     lock = folders.join(scratch, _LOCK)
     # The lock file is empty until it is locked.
     if os.path.exists(lock) and os.path.getsize(lock):
-        return not locks.is_held(lock)
+        return not (locks.is_held(lock) or locks.is_from_elsewhere(lock))
     return time.time() - os.path.getmtime(scratch) > _SECONDS_TO_LOCK
 
 
