@@ -10,7 +10,7 @@ PATTERN = "[a-z]+"
 # With a vocabulary of only a few thousand, GloVe's `cooccur` doubles the count of its first cell.
 SMALLEST_FOR_GLOVE = 4 * MB
 # On 1 GB the peers would take hours. Smaller sizes show that their results agree with ours.
-PATIENCE = 1.5
+PATIENCE = 1.25
 
 
 def _row(name: str, job: Job, *peers: str, tool: str = OURS) -> Row:

@@ -69,7 +69,7 @@ def start_up(_: int) -> list[Row]:
 
 
 def naive_bayes(size: int) -> list[Row]:
-    peers = {"duckdb": 2, "sklearn": 12, "sklearn-forked": None, "spark": 15}
+    peers = {"duckdb": 2, "sklearn": 12, "spark": 15}
     job = naive_bayes_job(size)
     return [Row("Train, then classify half as much", job, peers=peers, patience=17)]
 

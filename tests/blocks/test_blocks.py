@@ -101,7 +101,7 @@ def test_consumed_parcels_are_deleted_only_where_nothing_is_replayed(tmp_path):
     assert consume(kept).tolist() == consume(kept).tolist() == [0] * 100_000
     with never_replayed(str(tmp_path / "once")):
         [(_, first), (_, second)] = pack_values(values, str(tmp_path / "once"))
-    assert consume(first).sum() == 0
+        assert consume(first).sum() == 0
     assert [*map(str, (tmp_path / "once").iterdir())] == [second.path]
     assert unpack(second).sum() == 100_000
 

@@ -13,6 +13,7 @@ import os
 import pickle
 import uuid
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any, BinaryIO, Generic, TypeAlias, TypeVar
 
@@ -31,7 +32,8 @@ K = TypeVar("K")
 
 _ALIGNMENT = 16
 _SMALL_BYTES = 1 << 18
-_never_replayed: set[str] = set()
+_deleters: dict[str, ThreadPoolExecutor] = {}
+"""For each scratch folder whose steps are never replayed."""
 
 
 class Reference(abc.ABC, Generic[T]):
@@ -51,9 +53,9 @@ def unpack(packed: Packed[T]) -> T:
 def discard(*values: Any) -> None:
     """Says that no step will unpack these again, unless the runner replays one."""
     for packed in values:
-        if isinstance(packed, Parcel) and packed.is_disposable:
-            with contextlib.suppress(FileNotFoundError):
-                os.unlink(packed.path)
+        if isinstance(packed, Parcel) and (deleter := _deleters.get(packed.disposable_in)):
+            # A worker must not wait for the disk. A file that stays goes with its folder.
+            deleter.submit(os.unlink, packed.path)
 
 
 def consume(packed: Packed[T]) -> T:
@@ -69,11 +71,11 @@ def never_replayed(scratch: str) -> Iterator[None]:
 
     Besides saving space, that frees most files before the system has written them to disk.
     """
-    _never_replayed.add(scratch)
-    try:
-        yield
-    finally:
-        _never_replayed.remove(scratch)
+    with ThreadPoolExecutor(2) as _deleters[scratch]:
+        try:
+            yield
+        finally:
+            del _deleters[scratch]
 
 
 class Shared(Generic[T]):
@@ -109,7 +111,8 @@ class Parcel(Reference[T]):
     """A value whose array buffers lie in a scratch file.
 
     The value's structure travels in `skeleton`, so nothing read from the file is ever unpickled,
-    and the checksum keeps damaged bytes away from kernels.
+    and the checksum keeps damaged bytes away from kernels. One with a file of its own, which
+    `discard` may delete, names its scratch folder in `disposable_in`.
     """
 
     path: str
@@ -117,7 +120,7 @@ class Parcel(Reference[T]):
     lengths: tuple[int, ...]
     checksum: int
     skeleton: bytes
-    is_disposable: bool = False
+    disposable_in: str = ""
 
     def load(self) -> T:
         data = np.empty(sum(map(_padded, self.lengths)), np.uint8)
@@ -143,7 +146,7 @@ class Packer:
     def __init__(self, scratch: str | None) -> None:
         # A name of its own for each attempt, so that a retry never overwrites what was emitted.
         self._path = scratch and FileSystems.join(scratch, uuid.uuid4().hex)
-        self._scratch = scratch
+        self._scratch = scratch or ""
         self._file: BinaryIO | None = None
         self._written = 0
 
@@ -167,9 +170,11 @@ class Packer:
         _BlockPickler(skeleton, protocol=5, buffer_callback=buffers.append).dump(value)
         views = [buffer.raw() for buffer in buffers]
         is_large = sum(map(len, views)) >= _SMALL_BYTES
-        if is_large and self._scratch in _never_replayed and self._path.startswith("/"):
+        if is_large and self._scratch in _deleters and self._path.startswith("/"):
             with Packer(self._scratch) as alone:
-                return replace(alone._write(views, skeleton.getvalue()), is_disposable=True)
+                return replace(
+                    alone._write(views, skeleton.getvalue()), disposable_in=self._scratch
+                )
         return self._write(views, skeleton.getvalue())
 
     def _write(self, views: list[memoryview], skeleton: bytes) -> Parcel[Any]:
