@@ -18,7 +18,7 @@ from transforms.blocks.strings import Strings
 from transforms.cooccurrence import counting, pairs
 from transforms.cooccurrence.counting import Stripes, Tape
 from transforms.cooccurrence.measures import Marginals, Measures
-from transforms.cooccurrence.ranking import best_cells
+from transforms.cooccurrence.ranking import best_cells, contenders
 from transforms.cooccurrence.sentences import split_sentences
 from transforms.cooccurrence.settings import Settings
 
@@ -108,6 +108,25 @@ def test_the_best_come_first_and_ties_go_by_name(scores, limit):
     best = best_cells(cells, np.array([*scores.values()], float), names, limit)
     expected = sorted(scores, key=lambda name: (-scores[name], name))[:limit]
     assert names.take(best.columns).to_list() == expected
+
+
+@given(st.integers(0, 2**32), st.integers(1, 6), st.sampled_from([3, 50, 5_000]))
+def test_sifting_keeps_every_cell_that_llr_would_choose(seed, limit, spread):
+    random, width = np.random.default_rng(seed), 400
+    lengths = [width, 3, 0, 60, 300]
+    columns = np.concatenate([random.permutation(width)[:n] for n in lengths]).astype(np.int32)
+    cells = Sparse(offsets_from(lengths), columns, random.geometric(0.6, len(columns)))
+    of_neighbors = 100.0 + random.integers(spread, size=width)
+    marginals = Marginals(None, cells.row_sums(), of_neighbors, of_neighbors.sum())
+    names = Strings.of(map(str, range(width)))
+
+    def best(cells):
+        scores = Measures(cells, marginals, Settings()).ranking()
+        return best_cells(cells, scores, names, limit).columns.tolist()
+
+    sifted = contenders(cells, of_neighbors, limit)
+    assert best(sifted) == best(cells)
+    assert len(sifted.columns) < len(columns) / 2
 
 
 @given(*[st.integers(1, 10**4) | st.integers(1, 10**11)] * 4)

@@ -15,7 +15,7 @@ from transforms.blocks.strings import Strings
 from transforms.cooccurrence.columns import compact_columns, filled_rows
 from transforms.cooccurrence.counting import Stripes
 from transforms.cooccurrence.measures import Marginals, Measures
-from transforms.cooccurrence.ranking import best_cells
+from transforms.cooccurrence.ranking import best_cells, contenders
 from transforms.cooccurrence.settings import Settings
 
 # Large, because Parquet encodes the dictionary of neighbours anew for each table.
@@ -100,6 +100,9 @@ class Cells:
 
     def _best(self, counts: Sparse, marginals: Marginals, settings: Settings) -> Sparse:
         assert settings.top_k
+        if settings.rank_by == "llr":
+            assert marginals.of_neighbors is not None
+            counts = contenders(counts, marginals.of_neighbors, settings.top_k)
         scores = Measures(counts, marginals, settings).ranking()
         return best_cells(counts, scores, self.neighbors, settings.top_k)
 
