@@ -10,18 +10,13 @@ from transforms.blocks.sizing import Sizing
 
 TERABYTE = 1_000 * GB
 CLUSTERS = (100, 1_000)
+BY_TERM = ("counts", "term counts", "requests", "answers", "stripes")
 
 
-def handles(measured: int, blocks_measured: int, sizing: Sizing) -> int:
-    """Elements in a shuffle at the larger size.
-
-    A stage that sent several slices per block is taken to send one to each partition, or past the
-    fan-out to make two hops of √partitions; any other stays proportional to the blocks.
-    """
+def handles(stage: str, sizing: Sizing) -> int:
+    """At most: one from each block or, in a shuffle by term, one to each receiver in two hops."""
     blocks = sizing.partitions
-    if measured < 4 * blocks_measured:
-        return math.ceil(measured / blocks_measured * blocks)
-    return blocks * (blocks if blocks <= sizing.fan_out else 2 * math.ceil(math.sqrt(blocks)))
+    return blocks * (2 * math.ceil(math.sqrt(blocks)) if stage in BY_TERM else 1)
 
 
 def render(results: Results, rows: list[Row]) -> str:
@@ -30,23 +25,23 @@ def render(results: Results, rows: list[Row]) -> str:
         if not (record := results.done(row.run)):
             continue
         size = text_bytes(row.job)
-        scale, blocks = TERABYTE / size, Sizing.for_input(size).partitions
+        scale = TERABYTE / size
         sizing = Sizing.for_input(TERABYTE, max(CLUSTERS))
         shuffled = all_handles = 0
         for name, stage in record["shuffles"].items():
-            count = handles(stage["records"], blocks, sizing)
-            shuffled, all_handles = shuffled + stage["bytes"] * scale, all_handles + count
+            count = handles(name, sizing)
+            shuffled += stage["bytes"] * scale * (2 if name in BY_TERM else 1)
+            all_handles += count
             measured = f"{stage['records']:,}", f"{stage['bytes'] / size:.3f}"
             stages.append([f"{row.name}: {name}", *measured, f"{count:,}"])
         hours = record["cpu"] * scale / 3600
         minutes = (f"{60 * hours / workers:.1f}" for workers in CLUSTERS)
-        volumes = f"{shuffled / TERABYTE:.1f}", f"{2 * shuffled / TERABYTE:.1f}"
-        totals.append([row.name, *volumes, f"{all_handles:,}", f"{hours:.0f}", *minutes])
+        volume = f"{shuffled / TERABYTE:.1f}"
+        totals.append([row.name, volume, f"{all_handles:,}", f"{hours:.0f}", *minutes])
     by_stage = ["Shuffle", "Handles, measured", "Bytes per byte of text", "Handles at 1 TB (est.)"]
     overall = [
         "1 TB, estimated",
-        "Shuffled per hop, TB",
-        "Scratch at most, TB",
+        "Shuffled through scratch, TB",
         "Handles",
         "Worker-hours",
         *(f"Minutes on {workers:,}" for workers in CLUSTERS),

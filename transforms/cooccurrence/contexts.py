@@ -14,8 +14,8 @@ from transforms.blocks.counts import CountTable
 from transforms.blocks.dictionary import Dictionary
 from transforms.blocks.documents import BlockKey, DocumentBlock, Piece
 from transforms.blocks.errors import InputError
-from transforms.blocks.ledger import LEDGER, received, sent, tally
-from transforms.blocks.parcels import Packed, Packer, unpack
+from transforms.blocks.ledger import LEDGER, received, sent, shuffled, tally
+from transforms.blocks.parcels import Packed, Packer, payload_bytes, unpack
 from transforms.blocks.sizing import Sizing
 from transforms.blocks.sparse import ONES, Sparse, bags
 from transforms.blocks.steps import Composite, flat_map
@@ -259,5 +259,6 @@ class ContextMaker:
             packed = packer.pack(terms), packer.pack((ids, offsets))
         size = len(ids) + len(offsets) - 1
         yield Contexts(key, size, filled, *packed, piece)
+        yield from shuffled("contexts", 1, sum(map(payload_bytes, packed)))
         yield from (sent(account, size) for account in self.accounts)
         yield tally("contexts", 0 if piece and piece.position else filled)
