@@ -17,7 +17,7 @@ from beam_pipelines.command import load
 PHASES = {
     "reading": r"open \S*/input\.tsv r",
     "spilling": r"open \S*-scratch-\w+/\w{32} w",
-    "shuffling": r"open \S*-scratch-\w+/\w{32} r",
+    "shuffling": r"open \S*-scratch-\w+/\w{32} (r|None)",  # `os.open` reports no mode.
     "writing": r"open \S*\.staged w",
     "planning": r"open \S*/manifest-\w+ w",
     "committing": r"os\.rename \S* \S*/part-00001-\w+\.parquet$",
