@@ -10,6 +10,8 @@ from transforms.blocks.sizing import Sizing
 
 TERABYTE = 1_000 * GB
 CLUSTERS = (100, 1_000)
+# Assumed: each handle is one ranged read from an object store.
+SECONDS_PER_HANDLE = 0.02
 BY_TERM = ("counts", "term counts", "requests", "answers", "stripes")
 
 
@@ -35,15 +37,19 @@ def render(results: Results, rows: list[Row]) -> str:
             measured = f"{stage['records']:,}", f"{stage['bytes'] / size:.3f}"
             stages.append([f"{row.name}: {name}", *measured, f"{count:,}"])
         hours = record["cpu"] * scale / 3600
-        minutes = (f"{60 * hours / workers:.1f}" for workers in CLUSTERS)
+        waiting = all_handles * SECONDS_PER_HANDLE / 3600
+        minutes = (f"{60 * (hours + waiting) / workers:.0f}" for workers in CLUSTERS)
         volume = f"{shuffled / TERABYTE:.1f}"
-        totals.append([row.name, volume, f"{all_handles:,}", f"{hours:.0f}", *minutes])
+        totals.append(
+            [row.name, volume, f"{all_handles:,}", f"{hours:.0f}", f"{waiting:.0f}", *minutes]
+        )
     by_stage = ["Shuffle", "Handles, measured", "Bytes per byte of text", "Handles at 1 TB (est.)"]
     overall = [
         "1 TB, estimated",
         "Shuffled through scratch, TB",
         "Handles",
-        "Worker-hours",
+        "Worker-hours computing",
+        "Worker-hours waiting",
         *(f"Minutes on {workers:,}" for workers in CLUSTERS),
     ]
     return f"{markdown(by_stage, stages)}\n\n{markdown(overall, totals)}".strip()

@@ -179,8 +179,6 @@ def _facts(output: Path) -> Record:
     if (output / "_manifest.json").exists():
         manifest = json.loads((output / "_manifest.json").read_text())
         facts |= {key: manifest[key] for key in _MANIFEST_KEYS if key in manifest}
-        if manifest.get("metrics"):
-            facts["accuracy"] = manifest["metrics"]["accuracy"]
     return facts
 
 

@@ -81,8 +81,6 @@ def _outcome(record: Record) -> str:
     digest = record.get("digest", {})
     if "correct" in digest:
         return f"accuracy {digest['correct'] / digest['rows']:.4f}"
-    if "accuracy" in record and record["rows"] > 1:
-        return f"{record['rows']:,} rows; accuracy {record['accuracy']:.4f}"
     rows = record.get("rows", digest.get("rows"))
     return "" if rows is None else f"{rows:,} row{'s' * (rows != 1)}"
 
