@@ -1,11 +1,12 @@
 """Records as Markdown tables. A ratio is quoted only where the two results agree."""
 
+import math
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from benchmarks.corpora import MB, Corpus, size_name
+from benchmarks.corpora import GB, MB, Corpus, size_name
 from benchmarks.digests import differences
 from benchmarks.harness import Record, Results
 from benchmarks.jobs import Job, Row
@@ -65,7 +66,7 @@ def compare(results: Results, row: Row, tool: str) -> Comparison:
         return Comparison(None, "not compared")
     ratio = peer["wall"] / ours["wall"]
     if peer["status"] == "stopped":
-        return Comparison(None, f"over {ratio:.1f}× (stopped, so unchecked)")
+        return Comparison(None, f"over {math.floor(10 * ratio) / 10}× (stopped, so unchecked)")
     if "digest" not in peer or "digest" not in counterpart:
         return Comparison(None, "**unchecked**")
     if faults := differences(counterpart["digest"], peer["digest"], dict(row.job.flags)):
@@ -98,6 +99,11 @@ def _remarks(results: Results, row: Row, ours: Record) -> list[str]:
     return remarks
 
 
+def _is_full_size(row: Row) -> bool:
+    """The aims for generated text are those for 1 GB, where start-up weighs little."""
+    return not row.job.inputs(Corpus) or text_bytes(row.job) >= GB
+
+
 def with_peers(results: Results, rows: list[Row]) -> str:
     """A line for each run of ours, and under it one for each peer."""
     lines = []
@@ -111,7 +117,11 @@ def with_peers(results: Results, rows: list[Row]) -> str:
             if peer := results.get(row.peer_run(tool)):
                 ratio, text = compare(results, row, tool)
                 remarks = [text, _outcome(peer) if "correct" in peer.get("digest", {}) else ""]
-                remarks += [aim(ratio >= target, f"{target}×")] if ratio and target else []
+                remarks += (
+                    [aim(ratio >= target, f"{target}×")]
+                    if ratio and target and _is_full_size(row)
+                    else []
+                )
                 lines.append([title(tool), "", *_costs(peer), "; ".join(filter(None, remarks))])
     return markdown(["Job", "Text, MB", "Wall, s", "CPU, s", "Peak, GiB", "Result"], lines)
 
