@@ -2,17 +2,21 @@
 
 import random
 import tempfile
+from collections import Counter
 from dataclasses import replace
+from itertools import permutations
 from pathlib import Path
 
 import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from beam_pipelines import cooccur
 from tests.cooccurrence import oracle
 from tests.cooccurrence.running import METHODS, as_text, rows, zipf_documents
 from transforms.blocks.sizing import Sizing
 from transforms.cooccurrence.settings import MEASURES
+from transforms.io.results import open_result
 from transforms.patterns import block_sums
 
 
@@ -104,3 +108,20 @@ def test_one_enormous_line(tmp_path, method, chosen):
     text = " ".join(word + "." * (n % 23 in (0, 1)) for n, word in enumerate(words))
     chosen = chosen | {"measures": ("lift",)}
     assert check(tmp_path, text, chosen, method=method, block_bytes=20, partitions=1)
+
+
+def test_basket_rows_may_travel_through_relays(tmp_path, monkeypatch):
+    sizing = Sizing.for_input
+    monkeypatch.setattr(Sizing, "for_input", lambda *job: replace(sizing(*job), fan_out=2))
+    baskets = zipf_documents(3, [5] * 30)
+    items = [f"{number},{item}" for number, basket in enumerate(baskets) for item in basket]
+    (tmp_path / "rows.csv").write_text(
+        "\n".join(["id,item", *sorted(items, key=lambda r: r[::-1])])
+    )
+    flags = "--context=basket --id_column=id --item_column=item --block_bytes=200 --partitions=7"
+    paths = [f"--input={tmp_path / 'rows.csv'}", f"--output={tmp_path / 'out'}"]
+    assert cooccur.COMMAND.run([*flags.split(), *paths]) == 0
+    result = open_result(tmp_path / "out")
+    assert "relayed baskets" in result.manifest["shuffles"]
+    found = {(row["term"], row["neighbor"]): row["count"] for row in result.read().to_pylist()}
+    assert found == Counter(pair for basket in baskets for pair in permutations(set(basket), 2))
