@@ -20,6 +20,7 @@ from transforms.blocks.documents import LABELS_TYPE, BlockKey, DocumentBlock
 from transforms.blocks.errors import InputError
 from transforms.blocks.steps import BLOCK, Composite
 from transforms.blocks.strings import Strings
+from transforms.blocks.tables import whole_dictionaries
 from transforms.io.reading.cells import as_strings
 
 _BYTES_PER_ELEMENT = 100  # Python's overhead, so that tiny elements fill a block too.
@@ -158,9 +159,8 @@ class _BatchPerWindow(_Batch):
 def rows_of(table: pa.Table, row_type: type[tuple] = tuple) -> Iterator[Any]:
     """The table's rows. A NamedTuple must have just the table's columns."""
     entries = {
-        number: column.chunk(0).dictionary.to_numpy(zero_copy_only=False)
-        for number, column in enumerate(table.columns)
-        if pa.types.is_dictionary(column.type) and column.num_chunks == 1 and not column.null_count
+        number: dictionary.to_numpy(zero_copy_only=False)
+        for number, dictionary in whole_dictionaries(table).items()
     }
 
     def rows(batch: pa.RecordBatch) -> Iterator[Any]:
@@ -174,7 +174,7 @@ def rows_of(table: pa.Table, row_type: type[tuple] = tuple) -> Iterator[Any]:
 
 
 def _values(column: pa.Array) -> list[Any]:
-    """`to_pylist`, by way of NumPy where that is the same and several times as fast."""
+    """`to_pylist`, by way of NumPy where that is the same."""
     if column.null_count or pa.types.is_nested(column.type):
         return column.to_pylist()
     return column.to_numpy(zero_copy_only=False).tolist()

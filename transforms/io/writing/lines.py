@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from transforms.blocks.arrays import Bytes
 from transforms.blocks.errors import InputError
+from transforms.blocks.tables import whole_dictionaries
 
 _TEXT = pa.large_string()
 _ROWS_AT_ONCE = 1 << 16
@@ -47,9 +48,8 @@ def text_bytes(texts: pa.Array) -> Bytes:
 def _lines(table: pa.Table, cells: _Cells, leads: list[str], end: str) -> Iterator[Bytes]:
     """Each cell comes after its lead. Repeated strings and integers are spelt only once."""
     entries = {
-        number: joined(leads[number], cells(column.chunk(0).dictionary))
-        for number, column in enumerate(table.columns)
-        if pa.types.is_dictionary(column.type) and column.num_chunks == 1 and not column.null_count
+        number: joined(leads[number], cells(dictionary))
+        for number, dictionary in whole_dictionaries(table).items()
     }
     for batch in filter(len, table.to_batches(_ROWS_AT_ONCE)):
         pieces: list[pa.Array | str] = []
