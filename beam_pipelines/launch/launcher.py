@@ -63,7 +63,7 @@ def _result(job: Job, flags: Flags, options: PipelineOptions, identity: str) -> 
     """The committed manifest, or None for a job that goes on without its launcher."""
     if flags.skip_if_complete and (manifest := writing.completed(job.output, identity)):
         _LOG.info("%s already holds this result, so nothing was run.", job.output)
-        if options.view_as(GoogleCloudOptions).template_location:
+        if flags.on_dataflow and options.view_as(GoogleCloudOptions).template_location:
             _submit_empty_job(flags, options)
         return manifest
     if flags.on_dataflow and (path := next(filter(folders.is_local, (job.output, *job.reads)), "")):
