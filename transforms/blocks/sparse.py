@@ -89,7 +89,7 @@ def bags(occurrences: Sparse, width: int) -> Sparse:
 
 @kernel
 def add_at(sums: Out[Numbers], places: Int32s, values: Numbers) -> None:
-    """`np.add.at`, without the GIL and several times as fast. `values` may be ONES."""
+    """`np.add.at`, without the GIL. `values` may be ONES."""
     for index in range(len(places)):
         sums[np.uint32(places[index])] += values[index] if len(values) else 1
 

@@ -1,4 +1,4 @@
-"""Token patterns as deterministic automata, which a kernel runs ten times as fast as `re`.
+"""Token patterns as deterministic automata, which a kernel runs without the GIL.
 
 `re` still parses the pattern and says which characters each of its classes holds. Threads of the
 search are kept in the order that backtracking would try them, so the matches are `re`'s too.

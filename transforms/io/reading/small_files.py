@@ -1,4 +1,4 @@
-"""Parsing many small files as one chunk, since a parse costs as much as some 100 kB of text."""
+"""Parsing many small files as one chunk, since each parse has a fixed cost."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
