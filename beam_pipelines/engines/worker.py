@@ -26,6 +26,8 @@ def main() -> None:
     from apache_beam.runners.worker import sdk_worker_main
     from google.protobuf import json_format, text_format
 
+    from beam_pipelines.launch import shortcuts
+
     process.imports_done()
     skip_credentials_for_emulator()
 
@@ -40,4 +42,5 @@ def main() -> None:
         LOGGING_API_SERVICE_DESCRIPTOR=text_format.MessageToString(info.logging_endpoint),
         RUNNER_CAPABILITIES=" ".join(info.runner_capabilities),
     )
-    sdk_worker_main.main([])
+    with shortcuts.prompt_bundle_ends():
+        sdk_worker_main.main([])

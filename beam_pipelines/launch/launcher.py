@@ -105,6 +105,7 @@ def _run_here(job: Job, flags: Flags, options: PipelineOptions, destination: Des
     with (
         Progress(job.input_bytes) as progress,
         shortcuts.remembering(),
+        shortcuts.prompt_bundle_ends(),
         contextlib.nullcontext() if replays else never_replayed(destination.scratch),
     ):
         local.run(_pipeline(job, options, destination, sizing), sizing.workers, progress.begin)

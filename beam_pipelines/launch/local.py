@@ -16,6 +16,7 @@ from apache_beam.runners.portability.fn_api_runner.worker_handlers import Embedd
 
 from beam_pipelines.engines.engine import local_cores
 from beam_pipelines.launch.patching import patched
+from beam_pipelines.launch.sharing import shared_inputs
 from transforms.blocks import progress
 from transforms.blocks.errors import InputError
 
@@ -34,7 +35,7 @@ def run(pipeline: beam.Pipeline, workers: int, on_stage: Callable[[str], None]) 
     """Runs to the end. On a failure, raises the first error once every worker has stopped."""
     pipeline.options.view_as(DirectOptions).direct_num_workers = workers
     crew = _Crew()
-    with crew.watching(), _naming_stages(on_stage):
+    with crew.watching(), shared_inputs(), _naming_stages(on_stage):
         try:
             pipeline.run()
         except BaseException as error:

@@ -1,18 +1,29 @@
-"""Remembering two answers that Beam works out hundreds of times, even for a small graph."""
+"""Sparing a job the time that Beam loses on every step and every bundle."""
 
 import contextlib
 from collections.abc import Iterator
+from functools import partialmethod
 from types import MethodType
 from typing import Any
 
 from apache_beam.options.pipeline_options import PipelineOptions
+from apache_beam.runners.worker.statesampler import StateSampler
 from apache_beam.transforms import core
 
 from beam_pipelines.launch.patching import patched
 
+_SAMPLING_PERIOD_MS = 4
+
+
+def prompt_bundle_ends() -> contextlib.AbstractContextManager[None]:
+    """A bundle ends only when the thread that times its steps next wakes: up to 200 ms later."""
+    sampling_often = partialmethod(StateSampler.__init__, sampling_period_ms=_SAMPLING_PERIOD_MS)
+    return patched(StateSampler, "__init__", sampling_often)
+
 
 @contextlib.contextmanager
 def remembering() -> Iterator[None]:
+    """Keeps two answers that Beam works out hundreds of times, even for a small graph."""
     view_as, inspect_parameters = PipelineOptions.view_as, core.get_function_args_defaults
     views: dict[type, Any] = {}
     parameters: dict[Any, Any] = {}
