@@ -23,6 +23,12 @@ JOBS = (
 )
 
 
+def run(name: str, documents: Path, output: Path, *flags: str) -> None:
+    paths = [f"--input={documents}", f"--output={output}"]
+    if status := load(name).run([*flags, *paths, "--partitions=2"]):
+        sys.exit(status)
+
+
 def main() -> None:
     choose = random.Random(0).choices
     words = [f"Word{number}" for number in range(300)] + ["café", "日本語", "end."]
@@ -34,9 +40,10 @@ def main() -> None:
         counts.write_text("W=word1,Y=a\t1\nword2\tb=2\nY=a\t1\nY=b\t1\n", encoding="utf-8")
         for number, job in enumerate(JOBS):
             name, *flags = [word.format(input=documents, counts=counts) for word in job.split()]
-            paths = [f"--input={documents}", f"--output={folder}/{number}"]
-            if status := load(name).run([*flags, *paths, "--block_bytes=20000", "--partitions=2"]):
-                sys.exit(status)
+            run(name, documents, Path(folder, str(number)), *flags, "--block_bytes=20000")
+        # Large blocks are tokenized by a kernel of their own.
+        documents.write_bytes(documents.read_bytes() * 200)
+        run("wordcount", documents, Path(folder, "large"), "--block_bytes=30000000")
 
 
 if __name__ == "__main__":

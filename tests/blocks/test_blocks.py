@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from transforms.blocks.arrays import offsets_from
+from transforms.blocks.arrays import offsets_from, runs_within
 from transforms.blocks.counts import CountTable
 from transforms.blocks.dictionary import MISSING, Dictionary, stable_hashes
 from transforms.blocks.errors import ConservationError
 from transforms.blocks.parcels import consume, never_replayed, pack_values, unpack
+from transforms.blocks.ragged import group_order, row_of_each
 from transforms.blocks.sparse import Sparse
 from transforms.blocks.strings import Strings
 
@@ -38,6 +39,29 @@ def test_a_dictionary_keeps_its_ids_as_it_grows():
     dictionary = Dictionary()
     assert np.array_equal(dictionary.add(strings), np.arange(400_000))
     assert np.array_equal(dictionary.find(strings), np.arange(400_000))
+
+
+@given(words.filter(len), st.data())
+def test_rows_are_taken_in_any_order_but_only_if_they_exist(strings, data):
+    rows = data.draw(st.lists(st.integers(0, len(strings) - 1)))
+    taken = Strings.of(strings).take(np.array(rows, np.int32))
+    assert taken.to_list() == [strings[row] for row in rows]
+    for stray in (-1, len(strings)):
+        with pytest.raises(IndexError):
+            Strings.of(strings).take(np.array([*rows, stray], np.int32))
+        with pytest.raises(IndexError):
+            group_order(np.array([*rows, stray]), len(strings))
+
+
+@given(st.lists(st.integers(0, 9)), st.integers(1, 12))
+def test_offsets_give_each_items_row_and_the_longest_runs(lengths, limit):
+    offsets = offsets_from(lengths) + 3
+    assert row_of_each(offsets).tolist() == [r for r, n in enumerate(lengths) for _ in range(n)]
+    runs = list(runs_within(offsets, limit))
+    assert [row for run in runs for row in range(*run)] == list(range(len(lengths)))
+    for first, stop in runs:
+        assert stop == first + 1 or sum(lengths[first:stop]) <= limit
+        assert stop == len(lengths) or sum(lengths[first : stop + 1]) > limit
 
 
 def documented_hash(term):

@@ -2,6 +2,7 @@ import re
 import sys
 from collections import Counter
 from itertools import pairwise
+from unittest import mock
 
 import pyarrow as pa
 import pytest
@@ -12,6 +13,7 @@ from tests.text import oracle
 from transforms.blocks.documents import DocumentBlock, Piece
 from transforms.blocks.errors import InputError
 from transforms.blocks.strings import Strings
+from transforms.text import plain, tokens
 from transforms.text.automata import automaton_of
 from transforms.text.seams import ngrams_across
 from transforms.text.tokenizer import BUILT_IN, Tokenizer
@@ -50,6 +52,28 @@ def terms_of(texts, **settings):
 def test_built_in_tokenizers_follow_their_definitions(split, lowercase, texts):
     expected = [oracle.tokens(text, split, lowercase) for text in texts]
     assert terms_of(texts, split=split, lowercase=lowercase) == expected
+
+
+@pytest.mark.parametrize("split", BUILT_IN)
+@settings(max_examples=150, deadline=None)
+@given(st.lists(documents, max_size=4), st.integers(1, 400), st.integers(1, 400), st.booleans())
+def test_runs_without_python_end_and_resume_anywhere(split, lists, run, stretch, lowercase):
+    texts = [text for texts in lists for text in [*texts, "a b c d", "", "Ünï x"]]
+    with (
+        mock.patch.multiple(tokens, _FEWEST_BYTES_FOR_RUNS=0, _STRETCH_BYTES=stretch),
+        mock.patch.multiple(plain, _STRETCH_BYTES=run),
+    ):
+        found = terms_of(texts, split=split, lowercase=lowercase)
+    assert found == [oracle.tokens(text, split, lowercase) for text in texts]
+
+
+def test_a_large_block_whose_dictionary_must_grow():
+    texts = [f"Term{n} of{n % 1000} " + "x" * (n % 40) for n in range(270_000)]
+    texts[100_000], texts[200_000] = "e\u0301 ΟΔΟΣ", "long text " * 20_000
+    assert sum(map(len, texts)) > tokens._FEWEST_BYTES_FOR_RUNS
+    expected = [text.lower().split() for text in texts]
+    expected[100_000] = ["é", "οδος"]
+    assert terms_of(texts) == expected
 
 
 def test_every_code_point_of_the_first_two_planes():

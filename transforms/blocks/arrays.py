@@ -1,5 +1,6 @@
 """Array type names, and the few operations on offsets that every block needs."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, TypeAlias, TypeVar
 
@@ -35,8 +36,8 @@ def runs_within(offsets: Int64s, limit: int) -> Iterator[tuple[int, int]]:
     """Cuts rows into (first, stop) runs of at most `limit` items; a longer row stands alone."""
     first, rows = 0, len(offsets) - 1
     while first < rows:
-        stop = int(np.searchsorted(offsets, offsets[first] + limit, side="right")) - 1
-        stop = max(stop, first + 1)
+        # Not `np.searchsorted`, after which this thread would queue for the GIL.
+        stop = max(bisect_right(offsets, offsets[first] + limit, first) - 1, first + 1)
         yield first, stop
         first = stop
 

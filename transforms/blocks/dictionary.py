@@ -1,5 +1,6 @@
 """Giving strings dense ids, exactly, and assigning them to partitions."""
 
+import contextlib
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -33,7 +34,7 @@ class Dictionary:
         # At most half of the slots are ever used: `_offsets` has room for no more strings.
         slots = 2 << max(expected, 8).bit_length()
         self._slots = np.zeros(2 * slots, np.uint64)
-        self._data = np.empty(8 * expected, np.uint8)
+        self._data = np.empty(16 * expected, np.uint8)
         self._offsets = _resized(np.zeros(1, np.int64), slots // 2 + 1)
 
     def __len__(self) -> int:
@@ -69,12 +70,19 @@ class Dictionary:
     def find_spans(self, data: Bytes, starts: Int64s, ends: Int64s) -> Int32s:
         return self._ids(data, starts, ends, insert=False)
 
+    @contextlib.contextmanager
+    def lent(self) -> Iterator[tuple[tuple[UInt64s, Bytes, Int64s], Int64s]]:
+        """For a kernel that calls `look_up`: its three arrays, and the size for it to update."""
+        size = np.array([self._size], np.int64)
+        yield (self._slots, self._data, self._offsets), size
+        self._size = int(size[0])
+
     def _ids(self, data: Bytes, starts: Int64s, ends: Int64s, insert: bool) -> Int32s:
         ids, done = np.empty(len(starts), np.int32), 0
-        keys = np.empty(3 * _BATCH, np.uint64)
+        keys = look_up_keys()
         while True:
             table = (self._slots, self._data, self._offsets, self._size)
-            done, self._size = _look_up(data, starts, ends, done, insert, *table, keys, ids)
+            done, self._size = look_up(data, starts, ends, done, insert, *table, keys, ids)
             if done == len(ids):
                 return ids
             self._make_room(int(ends[done] - starts[done]))
@@ -85,10 +93,15 @@ class Dictionary:
             self._data = _resized(self._data[:used], 2 * (used + string_bytes))
         if self._size + 1 == len(self._offsets):
             # Growing fourfold while that is cheap saves moving the slots again and again.
-            slots = len(self._slots) // 2 * (4 if self._size < 1 << 18 else 2)
+            slots = len(self._slots) // 2 * (4 if self._size < 1 << 17 else 2)
             old, self._slots = self._slots, np.zeros(2 * slots, np.uint64)
             _move_slots(old, self._slots)
             self._offsets = _resized(self._offsets, slots // 2 + 1)
+
+
+def look_up_keys() -> UInt64s:
+    """Working space for `look_up`."""
+    return np.empty(3 * _BATCH, np.uint64)
 
 
 def stable_hashes(strings: Strings) -> UInt64s:
@@ -186,7 +199,7 @@ def _move_slots(old: UInt64s, slots: Out[UInt64s]) -> None:
 
 
 @kernel
-def _look_up(
+def look_up(
     data: Bytes,
     starts: Int64s,
     ends: Int64s,

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from transforms.blocks.arrays import Int32s, Int64s, Numbers, Out, join_offsets, offsets_from
+from transforms.blocks.arrays import Int32s, Int64s, Numbers, Out, join_offsets
 from transforms.blocks.kernels import kernel
-from transforms.blocks.ragged import take_rows
+from transforms.blocks.ragged import group_offsets, take_rows
 
 ONES = np.zeros(0, np.int64)
 """Stands for the values of a matrix whose every entry is 1, in `sum_rows`."""
@@ -61,7 +61,7 @@ class Sparse:
 
     def transposed(self, width: int) -> "Sparse":
         """The transpose, with each row's columns in ascending order."""
-        offsets = offsets_from(np.bincount(self.columns, minlength=width))
+        offsets = group_offsets(self.columns, width)
         columns, values = np.empty_like(self.columns), np.empty_like(self.values)
         _transpose(self.offsets, self.columns, self.values, offsets.copy(), columns, values)
         return Sparse(offsets, columns, values)

@@ -1,6 +1,6 @@
 """The compiled loop behind the three built-in tokenizers."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from llvmlite import ir
@@ -9,7 +9,7 @@ from numba.extending import intrinsic
 
 from transforms.blocks.arrays import Bools, Bytes, Int64s, Out
 from transforms.blocks.intrinsics import WORD, decode_utf8, low_bits, pointer_to, trailing_zeros
-from transforms.blocks.kernels import inlined, kernel
+from transforms.blocks.kernels import brief_kernel, inlined, kernel
 from transforms.blocks.strings import Strings
 from transforms.text import characters
 from transforms.text.spans import Spans
@@ -20,10 +20,31 @@ _LANES = 64
 _LEARNED_AT_ONCE = 4096
 
 
+class ScanBuffers(NamedTuple):
+    """What `scan_into` writes to."""
+
+    data: Bytes
+    edges: Int64s
+    offsets: Int64s
+    irregular: Bools
+    unknown: Int64s
+
+    @classmethod
+    def of(cls, size: int, documents: int) -> "ScanBuffers":
+        # A lower-case letter takes up to half as many bytes again, and a token at least two in all.
+        return cls(
+            np.empty(size * 3 // 2 + _LANES, np.uint8),
+            np.empty(2 * (size // 2 + documents), np.int64),
+            np.empty(documents + 1, np.int64),
+            np.empty(documents, np.bool_),
+            np.empty(_LEARNED_AT_ONCE, np.int64),
+        )
+
+
 def scan(text: Bytes, starts: Int64s, ends: Int64s, rule: int, lowercase: bool) -> Spans:
     """Tokenizes the documents `text[starts[i]:ends[i]]`, which must be valid UTF-8."""
     spans, irregular = _scan_learning(text, starts, ends, rule, lowercase)
-    if not irregular.any():
+    if irregular is None:
         return spans
     # Composing accents and context-dependent case are rare, and Python knows their rules.
     rewritten = Strings.from_spans(text, starts[irregular], ends[irregular]).to_list()
@@ -39,19 +60,28 @@ def scan(text: Bytes, starts: Int64s, ends: Int64s, rule: int, lowercase: bool) 
 
 def _scan_learning(
     text: Bytes, starts: Int64s, ends: Int64s, rule: int, lowercase: bool
-) -> tuple[Spans, Bools]:
-    size = int(ends.sum() - starts.sum())
-    # A lower-case letter takes up to half as many bytes again, and a token at least two in all.
-    data = np.empty(size * 3 // 2 + _LANES, np.uint8)
-    edges = np.empty(2 * (size // 2 + len(starts)), np.int64)
-    offsets = np.zeros(len(starts) + 1, np.int64)
-    irregular = np.zeros(len(starts), np.bool_)
-    unknown = np.zeros(_LEARNED_AT_ONCE, np.int64)
+) -> tuple[Spans, Bools | None]:
+    """Also marks the documents that need Python's help, if there are any.
+
+    NumPy's sums and zeros release the GIL. Beside a thread that runs Python, getting it back that
+    often takes longer than the scan, so only the kernel does such work.
+    """
+    buffers = ScanBuffers.of(_total_length(starts, ends), len(starts))
+    data, edges, offsets, irregular, unknown = buffers
     source = (text, starts, ends, rule, lowercase, characters.TABLE)
-    while (written := _scan(*source, data, edges, offsets, irregular, unknown)) < 0:
+    while (written := scan_into(*source, *buffers)) < 0:
         characters.learn(unknown[unknown > 0].tolist())
     token_starts, token_ends = edges.reshape(2, len(edges) // 2)[:, : offsets[-1]]
-    return Spans(data[:written], token_starts, token_ends, offsets), irregular
+    spans = Spans(data[:written], token_starts, token_ends, offsets)
+    return spans, irregular if 1 in irregular.tobytes() else None
+
+
+@brief_kernel
+def _total_length(starts: Int64s, ends: Int64s) -> int:
+    total = 0
+    for index in range(len(starts)):
+        total += ends[index] - starts[index]
+    return total
 
 
 @intrinsic
@@ -131,7 +161,7 @@ def _plain_letters(
 
 
 @kernel
-def _scan(
+def scan_into(
     text: Bytes,
     starts: Int64s,
     ends: Int64s,
@@ -145,10 +175,13 @@ def _scan(
     unknown: Out[Int64s],
 ) -> int:
     """Returns the bytes written to `data`, or -1 if it met code points that `table` lacks."""
-    written = count = 0
+    written = count = offsets[0] = 0
     complete = True
+    for slot in range(len(unknown)):
+        unknown[slot] = 0
     for document in range(len(starts)):
         at, end = starts[document], ends[document]
+        irregular[document] = False
         unspaced_run = previous_start = previous_class = 0
         starter = characters.JOINS_NEXT
         while at < end:

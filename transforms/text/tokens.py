@@ -12,14 +12,17 @@ from transforms.blocks.arrays import Bytes, Int32s, Int64s, join_offsets, offset
 from transforms.blocks.dictionary import MISSING, Dictionary
 from transforms.blocks.documents import BlockKey, DocumentBlock, Piece
 from transforms.blocks.strings import Strings
+from transforms.text.plain import PlainRuns
 from transforms.text.scanner import RULES, scan
 from transforms.text.seams import Rim
 from transforms.text.spans import Spans
 from transforms.text.tokenizer import SplitFunction, Tokenizer
 
 # Text is scanned and interned a stretch at a time, so that its tokens never leave the cache.
-_STRETCH_BYTES = 1 << 19
-_BYTES_PER_NEW_NGRAM = 16
+_STRETCH_BYTES = 1 << 20
+# A small job does not wait for one more kernel to be compiled.
+_FEWEST_BYTES_FOR_RUNS = 1 << 23
+_BYTES_PER_NEW_WORD, _BYTES_PER_NEW_NGRAM = 256, 16
 _MOST_EXPECTED = 2_000_000
 
 
@@ -44,12 +47,23 @@ class TokenBlock:
 
 
 def tokenize(block: DocumentBlock, tokenizer: Tokenizer) -> TokenBlock:
-    # Most n-grams of a block are distinct, and growing the table to that size is slow.
-    expected = block.text_bytes * (tokenizer.ngrams - 1) // _BYTES_PER_NEW_NGRAM
-    terms, rim = Dictionary(min(expected, _MOST_EXPECTED)), None
-    stop_words = _stop_words(tokenizer)
-    ids, offsets = [np.zeros(0, np.int32)], []
-    for first, stop in runs_within(offsets_from(block.ends - block.starts + 1), _STRETCH_BYTES):
+    size, stop_words = block.text_bytes, _stop_words(tokenizer)
+    # Growing the table is slow, and most n-grams of a block are distinct.
+    expected = size // _BYTES_PER_NEW_WORD + size * (tokenizer.ngrams - 1) // _BYTES_PER_NEW_NGRAM
+    terms, rim, plain = Dictionary(min(expected, _MOST_EXPECTED)), None, None
+    if size >= _FEWEST_BYTES_FOR_RUNS and _only_scans(tokenizer) and not block.piece:
+        plain = PlainRuns(block, RULES[str(tokenizer.split)], tokenizer.lowercase, terms)
+    ids, offsets, first = [], [], 0
+    sizes = offsets_from(block.ends - block.starts + 1)
+    while first < len(block):
+        if plain:
+            run = plain.run_from(first)
+            ids.append(run[0])
+            offsets.append(run[1])
+            first += len(run[1]) - 1
+            if first == len(block):
+                break
+        stop = first + next(runs_within(sizes[first:], _STRETCH_BYTES))[1]
         spans = _split(block.text, block.starts[first:stop], block.ends[first:stop], tokenizer)
         if stop_words:
             spans = spans.where(stop_words.find_spans(*spans[:3]) == MISSING)
@@ -62,8 +76,15 @@ def tokenize(block: DocumentBlock, tokenizer: Tokenizer) -> TokenBlock:
             spans = spans.with_ngrams(tokenizer.ngrams)
         ids.append(terms.add_spans(*spans[:3]))
         offsets.append(spans.offsets)
-    tokens = np.concatenate(ids), join_offsets(offsets)
+        first = stop
+    joined = ids[0] if len(ids) == 1 else np.concatenate([np.zeros(0, np.int32), *ids])
+    tokens = joined, join_offsets(offsets)
     return TokenBlock(block.key, terms.strings, *tokens, block.fields, block.piece, rim)
+
+
+def _only_scans(tokenizer: Tokenizer) -> bool:
+    is_built_in = tokenizer.pattern is None and not callable(tokenizer.split)
+    return is_built_in and tokenizer.ngrams == 1 and not tokenizer.stop_words
 
 
 def _split(text: Bytes, starts: Int64s, ends: Int64s, tokenizer: Tokenizer) -> Spans:
