@@ -9,7 +9,7 @@ from transforms.blocks.arrays import Bytes, Int32s, Int64s, Out
 from transforms.blocks.counts import CountTable
 from transforms.blocks.dictionary import Dictionary
 from transforms.blocks.kernels import inlined, kernel
-from transforms.blocks.sparse import Sparse
+from transforms.blocks.sparse import Sparse, add_at
 from transforms.blocks.strings import Strings
 
 LARGEST_COUNT = 10**15
@@ -84,7 +84,7 @@ def parse_counters(
 
 def _by_label(labels: Strings, ids: Int32s, counts: Int64s) -> dict[str, int]:
     sums = np.zeros(len(labels), np.int64)
-    np.add.at(sums, ids, counts)
+    add_at(sums, ids, counts)
     named = np.flatnonzero(np.bincount(ids))
     return dict(zip(labels.take(named).to_list(), sums[named].tolist(), strict=True))
 

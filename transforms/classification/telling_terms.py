@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from transforms.blocks.arrays import Floats, Int32s, Int64s, Numbers, Out
 from transforms.blocks.kernels import kernel
 from transforms.blocks.ragged import group_order
+from transforms.blocks.strings import Strings
 from transforms.classification.linear import Head, Shard
 
 TellingTerms: TypeAlias = dict[str, list[tuple[str, float]]]
@@ -26,11 +27,15 @@ def telling_terms(shard: Shard, head: Head, count: int) -> TellingTerms:
     rows = (cells.offsets, cells.columns, cells.values)
     _find_leads(*rows, head.base, by_base, np.full(labels, -1), winners, leads)
     order, offsets = group_order(winners, labels + 1)
-    found = {}
+    leads, is_best = leads.round(_DECIMALS), np.zeros(len(cells), np.bool_)
     for label in np.flatnonzero(np.diff(offsets[:-1])).tolist():
         terms = order[offsets[label] : offsets[label + 1]]
-        found[head.labels[label]] = _best(shard, terms, leads.take(terms).round(_DECIMALS), count)
-    return found
+        is_best[_best(shard.terms, terms, leads.take(terms), count)] = True
+    best, found = np.flatnonzero(is_best), defaultdict(list)
+    named = zip(shard.terms.take(best).to_list(), leads[best].tolist(), strict=True)
+    for label, term in zip(winners[best].tolist(), named, strict=True):
+        found[head.labels[label]].append(term)
+    return merge_telling_terms([found], count)
 
 
 def merge_telling_terms(parts: Iterable[TellingTerms], count: int) -> TellingTerms:
@@ -41,15 +46,16 @@ def merge_telling_terms(parts: Iterable[TellingTerms], count: int) -> TellingTer
     return {label: _ranked(merged[label], count) for label in sorted(merged)}
 
 
-def _best(shard: Shard, terms: Int32s, leads: Floats, count: int) -> list[tuple[str, float]]:
-    count = min(count, len(leads))
+def _best(names: Strings, terms: Int32s, leads: Floats, count: int) -> Int32s:
+    if len(terms) <= count:
+        return terms
     cutoff = np.partition(leads, -count)[-count]
+    above, tied = terms[leads > cutoff], terms[leads == cutoff]
     # Every term seen once has the same lead, so there may be millions at the cutoff.
-    tied = shard.terms.take(terms[leads == cutoff]).to_arrow()
-    first_tied = tied.take(pc.bottom_k_unstable(tied, min(count, len(tied)))).to_pylist()
-    is_above = leads > cutoff
-    above = zip(shard.terms.take(terms[is_above]).to_list(), leads[is_above].tolist(), strict=True)
-    return _ranked([*above, *((term, float(cutoff)) for term in first_tied)], count)
+    if len(above) + len(tied) > count:
+        first = pc.bottom_k_unstable(names.take(tied).to_arrow(), count - len(above))
+        tied = tied.take(first.to_pylist())
+    return np.concatenate([above, tied])
 
 
 def _ranked(terms: Iterable[tuple[str, float]], count: int) -> list[tuple[str, float]]:

@@ -1,5 +1,6 @@
 """A model's most telling terms, for the manifest of a result that does not store the model."""
 
+import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -30,9 +31,10 @@ class TopTerms(Composite):
         return (found,) | "Merge" >> Gather(_merge)
 
 
-def _in_shard(shard: tuple[int, Packed[Shard]], head: Head) -> Iterator[TellingTerms]:
-    yield telling_terms(unpack(shard[1]), head, _TERMS_PER_LABEL)
+def _in_shard(shard: tuple[int, Packed[Shard]], head: Head) -> Iterator[str]:
+    # As one string, since Beam walks every object of a side input to learn its size.
+    yield json.dumps(telling_terms(unpack(shard[1]), head, _TERMS_PER_LABEL))
 
 
-def _merge(parts: Iterable[TellingTerms]) -> dict[str, TellingTerms]:
-    return {"top_terms": merge_telling_terms(parts, _TERMS_PER_LABEL)}
+def _merge(parts: Iterable[str]) -> dict[str, TellingTerms]:
+    return {"top_terms": merge_telling_terms(map(json.loads, parts), _TERMS_PER_LABEL)}

@@ -9,6 +9,7 @@ import pyarrow as pa
 from transforms.blocks.arrays import Numbers, runs_within
 from transforms.blocks.counts import CountTable
 from transforms.blocks.dictionary import Dictionary
+from transforms.blocks.ragged import row_of_each
 from transforms.blocks.sizing import MIB
 from transforms.blocks.sparse import Sparse
 from transforms.blocks.strings import Strings
@@ -121,7 +122,7 @@ class Cells:
 
     def _table(self, settings: Settings) -> pa.Table:
         used, compact = compact_columns(self.sparse(), len(self.neighbors))
-        rows = np.repeat(np.arange(len(compact), dtype=np.int32), np.diff(compact.offsets))
+        rows = row_of_each(compact.offsets)
         numbers: dict[str, list[Numbers]] = {name: [] for name in settings.columns[2:]}
         for _, counts, marginals in self._runs(_CELLS_IN_CACHE):
             measures = Measures(counts, marginals, settings)

@@ -14,7 +14,7 @@ import numpy as np
 from transforms.blocks.arrays import Floats, Int64s, Numbers, offsets_from
 from transforms.blocks.counts import CountTable
 from transforms.blocks.dictionary import Dictionary
-from transforms.blocks.ragged import take_rows
+from transforms.blocks.ragged import row_of_each, take_rows
 from transforms.blocks.routing import Routing
 from transforms.blocks.sizing import Sizing
 from transforms.blocks.sparse import Sparse
@@ -157,7 +157,7 @@ def lay_out(
 
 def _weighted_cells(counts: Sparse, label_count: int, support: int) -> Sparse:
     """The cells that get a weight, with their counts, which may be 0."""
-    rows = np.arange(len(counts), dtype=np.int32).repeat(np.diff(counts.offsets))
+    rows = row_of_each(counts.offsets)
     seen = counts.values >= support
     lengths = np.bincount(rows[seen], minlength=len(counts))
     full = 2 * lengths >= label_count * bool(support)

@@ -8,6 +8,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+_BUFFER_BYTES = 1 << 20
+
 
 @dataclass(frozen=True)
 class ParquetTuning:
@@ -41,19 +43,24 @@ def write_parquet(
     # An iterator lets go of its list at the end, so that the first table is freed like the rest.
     tables = itertools.chain(iter([first] if first else []), tables)
     del first
-    with pq.ParquetWriter(
-        sink,
-        schema,
-        # Without Arrow's own schema in the file, a dictionary column reads back as plain values.
-        store_schema=False,
-        use_dictionary=[*tuning.dictionary, *(column.name for column in encoded)],
-        column_encoding=dict(tuning.encodings) or None,
-        write_statistics=False,
-        compression=compression if isinstance(compression, str) else dict(compression),
-        write_page_checksum=tuning.page_checksums,
-        dictionary_pagesize_limit=1 << 30,
-        write_batch_size=1 << 14,
-    ) as writer:
+    # Each page would otherwise be two calls into Python, and as many waits for the GIL.
+    buffered = pa.BufferedOutputStream(pa.PythonFile(sink, "w"), _BUFFER_BYTES)
+    with (
+        buffered,
+        pq.ParquetWriter(
+            buffered,
+            schema,
+            # Without Arrow's own schema in the file, dictionary columns read back as plain values.
+            store_schema=False,
+            use_dictionary=[*tuning.dictionary, *(column.name for column in encoded)],
+            column_encoding=dict(tuning.encodings) or None,
+            write_statistics=False,
+            compression=compression if isinstance(compression, str) else dict(compression),
+            write_page_checksum=tuning.page_checksums,
+            dictionary_pagesize_limit=1 << 30,
+            write_batch_size=1 << 14,
+        ) as writer,
+    ):
         for table in tables:
             writer.write_table(_conformed(table, schema), tuning.row_group_rows)
             del table  # Before the next is made.
