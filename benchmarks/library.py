@@ -19,15 +19,16 @@ from benchmarks.peers.task import CORES, Task
 
 Span = tuple[str, int, int]
 ROWS_PER_FILE = 100_000
+BYTES_READ_AT_ONCE = 1 << 20
 
 
-def spans(path: str, block_bytes: int) -> list[Span]:
-    """Byte ranges that hold whole lines."""
-    cuts, size = [0], os.path.getsize(path)
+def spans(whole: Span, size: int) -> list[Span]:
+    """Byte ranges of about `size` that hold whole lines."""
+    path, cuts, end = whole[0], [whole[1]], whole[2]
     with open(path, "rb") as file:
-        while cuts[-1] < size:
-            file.seek(cuts[-1] + block_bytes)
-            cuts.append(min(size, file.tell() + len(file.readline())))
+        while cuts[-1] < end:
+            file.seek(cuts[-1] + size)
+            cuts.append(min(end, file.tell() + len(file.readline())))
     return [(path, start, stop) for start, stop in itertools.pairwise(cuts)]
 
 
@@ -46,10 +47,11 @@ def read_table(span: Span) -> Iterator[pa.Table]:
     )
 
 
-def read_rows(span: Span) -> list[Any]:
-    lines = read_bytes(span).decode().split("\n")[:-1]
+def read_rows(span: Span) -> Iterator[Any]:
+    pieces = map(read_bytes, spans(span, BYTES_READ_AT_ONCE))
+    lines = itertools.chain.from_iterable(piece.decode().split("\n")[:-1] for piece in pieces)
     if span[0].endswith(".tsv"):
-        return [transforms.Document(*line.split("\t")) for line in lines]
+        return (transforms.Document(*line.split("\t")) for line in lines)
     return lines
 
 
@@ -87,7 +89,8 @@ def main(task: Task) -> None:
     with beam.Pipeline(FnApiRunner(), options) as pipeline:
 
         def read(name: str, path: str) -> beam.PCollection:
-            parts = pipeline | f"Cut {name}" >> beam.Create(spans(path, sizing.block_bytes))
+            whole = path, 0, os.path.getsize(path)
+            parts = pipeline | f"Cut {name}" >> beam.Create(spans(whole, sizing.block_bytes))
             return parts | f"Read {name}" >> beam.FlatMap(read_table if as_tables else read_rows)
 
         if task.command == "classify":
