@@ -1,3 +1,4 @@
+import gc
 from collections import Counter
 
 import apache_beam as beam
@@ -9,7 +10,9 @@ from apache_beam.transforms.window import FixedWindows, Sessions
 from beam_pipelines import wordcount
 from tests.cooccurrence.running import as_text, result, zipf_documents
 from tests.pipelines import collect, new_pipeline, timed, with_window_start
-from transforms import CountWords
+from transforms import CountWords, Sizing
+from transforms.io import elements
+from transforms.word_counts.counting import WordCount
 
 
 def test_strings_give_named_rows():
@@ -17,6 +20,23 @@ def test_strings_give_named_rows():
         rows = pipeline | beam.Create(["The cat, the hat.", ""]) | CountWords()
         assert_that(rows, equal_to([("the", 2), ("cat", 1), ("hat", 1)]))
         assert_that(rows | beam.Map(lambda row: row.count), equal_to([2, 1, 1]), label="Names")
+
+
+@pytest.mark.parametrize("block_bytes", [300, 2_000, 10**6])
+def test_strings_and_tables_mix_in_blocks_of_any_size(monkeypatch, block_bytes):
+    monkeypatch.setattr(elements, "_BYTES_IN_CACHE", 500)
+    texts = [(n % 20, f"a é{n % 7}") for n in range(100)]
+    mixed = [(at, text if at % 5 else pa.table({"text": [text]})) for at, text in texts]
+    count = CountWords(sizing=Sizing(block_bytes))
+    found = collect(lambda p: with_window_start(timed(p, mixed, FixedWindows(10)) | count))
+    expected = Counter((at // 10 * 10, word) for at, text in texts for word in text.split())
+    assert sorted(found) == sorted((at, (word, n)) for (at, word), n in expected.items())
+
+
+def test_only_rows_that_can_be_in_no_cycle_are_kept_from_the_collector():
+    [flat] = elements.rows_of(pa.table({"term": ["a"], "count": [2]}), WordCount)
+    [nested] = elements.rows_of(pa.table({"term": [["a"]], "count": [2]}), WordCount)
+    assert (flat.count, gc.is_tracked(flat), gc.is_tracked(nested)) == (2, False, True)
 
 
 def test_tables_and_a_function_for_a_tokenizer():

@@ -86,7 +86,7 @@ def _table(documents: list[Any]) -> pa.Table:
 
 def _blocks(context: str, table: pa.Table, block_bytes: int) -> Iterator[Any]:
     if "tokens" in table.column_names:
-        for lists in table["tokens"].drop_null().chunks:
+        for lists in table.select(["tokens"]).drop_null().combine_chunks()["tokens"].chunks:
             yield from _token_blocks(lists, context == "basket", block_bytes)
         if "text" not in table.column_names:
             return

@@ -1,5 +1,6 @@
 """The library's edges: ordinary elements or Arrow tables in, blocks inside, rows or tables out."""
 
+import ctypes
 import itertools
 import math
 import uuid
@@ -24,8 +25,10 @@ from transforms.blocks.tables import whole_dictionaries
 from transforms.io.reading.cells import as_strings
 
 _BYTES_PER_ELEMENT = 100  # Python's overhead, so that tiny elements fill a block too.
+_BYTES_IN_CACHE = 1 << 20
 _ROWS_AT_ONCE = 1 << 14
 _ARROW_TABLES = (pa.Table, pa.RecordBatch)
+_untrack = ctypes.PYFUNCTYPE(None, ctypes.py_object)(("PyObject_GC_UnTrack", ctypes.pythonapi))
 
 
 def documents_table(elements: list[Any]) -> pa.Table:
@@ -125,29 +128,47 @@ class _Batch(beam.DoFn):
     to_blocks: Callable[[pa.Table, int], Iterable[Any]]
 
     def start_bundle(self) -> None:
-        # By window (None for the global one) and schema (None for ordinary elements).
-        self._waiting: dict[tuple[Any, pa.Schema | None], list[Any]] = defaultdict(list)
+        # Both by window, which is None for the global one. Tables are also by schema.
+        self._elements: dict[Any, list[Any]] = defaultdict(list)
+        self._tables: dict[tuple[Any, pa.Schema], list[pa.Table]] = defaultdict(list)
         self._window: BoundedWindow | None = None
-        self._bytes = 0
+        self._bytes, self._next_pause = 0, min(_BYTES_IN_CACHE, self.block_bytes)
 
     def process(self, element: Any) -> Any:
-        schema = None
-        if isinstance(element, _ARROW_TABLES):  # Small tables are gathered too.
-            element = pa.table(element)
-            schema = element.schema.remove_metadata()
-        self._waiting[self._window, schema].append(element)
-        self._bytes += size_of(element) + _BYTES_PER_ELEMENT
+        if type(element) is str:
+            self._elements[self._window].append(element)
+            self._bytes += len(element) + _BYTES_PER_ELEMENT
+        else:
+            if isinstance(element, _ARROW_TABLES):  # Small tables are gathered too.
+                self._hold(self._window, pa.table(element))
+            else:
+                self._elements[self._window].append(element)
+            self._bytes += size_of(element) + _BYTES_PER_ELEMENT
+        if self._bytes < self._next_pause:
+            return None
+        # A few at a time, while they are in the cache, and so that other threads get the GIL.
+        self._convert(self._window)
+        self._next_pause = min(self._bytes + _BYTES_IN_CACHE, self.block_bytes)
         return self.finish_bundle() if self._bytes >= self.block_bytes else None
 
     def finish_bundle(self) -> Any:
-        waiting = self._waiting
+        for window in list(self._elements):
+            self._convert(window)
+        waiting = self._tables
         self.start_bundle()
-        for (window, schema), elements in waiting.items():
+        for (window, _), tables in waiting.items():
             window = GlobalWindow() if window is None else window
-            table = self.to_table(elements) if schema is None else pa.concat_tables(elements)
-            elements.clear()
+            table = pa.concat_tables(tables)
+            tables.clear()
             for block in self.to_blocks(table, self.block_bytes):
                 yield WindowedValue(block, window.max_timestamp(), [window])
+
+    def _convert(self, window: Any) -> None:
+        if elements := self._elements.pop(window, None):
+            self._hold(window, self.to_table(elements))
+
+    def _hold(self, window: Any, table: pa.Table) -> None:
+        self._tables[window, table.schema.remove_metadata()].append(table)
 
 
 class _BatchPerWindow(_Batch):
@@ -170,7 +191,12 @@ def rows_of(table: pa.Table, row_type: type[tuple] = tuple) -> Iterator[Any]:
         )
         return map(tuple.__new__, itertools.repeat(row_type), zip(*columns, strict=True))
 
-    return itertools.chain.from_iterable(map(rows, table.to_batches(_ROWS_AT_ONCE)))
+    made = itertools.chain.from_iterable(map(rows, table.to_batches(_ROWS_AT_ONCE)))
+    if row_type is tuple or any(map(pa.types.is_nested, table.schema.types)):
+        return made
+    # Python takes a plain tuple of strings and numbers off the collector's lists, but not a
+    # NamedTuple. Those that a later step keeps would set off one full collection after another.
+    return itertools.filterfalse(_untrack, made)
 
 
 def _values(column: pa.Array) -> list[Any]:

@@ -60,13 +60,12 @@ class CountWords(Composite):
             )
         else:
             counts, entries = blocks | "Count" >> CountBlockTerms(tokenizer, self.sizing)
-            (
-                tuple(
+            if not texts.windowing.is_default():
+                entries = tuple(
                     part | f"Unwindow {number}" >> beam.WindowInto(beam.window.GlobalWindows())
                     for number, part in enumerate(entries)
                 )
-                | "Check" >> Balance()
-            )
+            entries | "Check" >> Balance()
         rows = counts | "Deliver" >> flat_map(_deliver, self.min_count, self.as_tables)
         rows.element_type = Any if self.as_tables else WordCount
         return rows
