@@ -23,7 +23,7 @@ class PlainRuns:
 
     def __init__(self, block: DocumentBlock, rule: int, lowercase: bool, terms: Dictionary) -> None:
         self._block, self._terms = block, terms
-        self._rules: tuple[int, bool, Int64s] = rule, lowercase, characters.TABLE
+        self._rules = rule, lowercase, characters.TABLE
         # An empty document counts as a byte, so a stretch has no more documents than bytes.
         self._buffers = tuple(ScanBuffers.of(_STRETCH_BYTES, _STRETCH_BYTES))
         # Pages that are never written take no memory.
@@ -35,14 +35,13 @@ class PlainRuns:
         The run ends before a stretch with an unknown character, an irregular document, one longer
         than a stretch, or a term for which the dictionary must grow.
         """
-        block = self._block
+        block, ids = self._block, self._free
         offsets = np.empty(len(block) - first + 1, np.int64)
-        documents = block.text, block.starts[first:], block.ends[first:]
+        source = block.text, block.starts[first:], block.ends[first:], *self._rules
         with self._terms.lent() as (table, size):
-            outputs = size, look_up_keys(), self._free, offsets
-            done = _run(*documents, *self._rules, self._buffers, table, *outputs)
-        ids, self._free = np.split(self._free, [offsets[done]])
-        return ids, offsets[: done + 1]
+            done = _run(*source, self._buffers, table, size, look_up_keys(), ids, offsets)
+        self._free = ids[offsets[done] :]
+        return ids[: offsets[done]], offsets[: done + 1]
 
 
 @kernel
