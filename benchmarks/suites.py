@@ -12,7 +12,7 @@ from benchmarks.jobs import Job, Row, Run
 TEXTBOOK = "textbook-pairs-combiner"
 SMALLEST = 10_000
 BUDGET_GIB = 2
-TAKES = 3
+TAKES = 5
 ALGORITHMS = ("multinomial", "complement", "bernoulli", "logistic", "nbsvm")
 
 

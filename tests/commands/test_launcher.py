@@ -135,15 +135,16 @@ def test_beams_log_needs_verbose(arguments, capsys):
     assert "apache_beam" in capsys.readouterr().err
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_terminal_shows_progress_and_an_interrupt_leaves_nothing(arguments, tmp_path, stop):
     screen, terminal = pty.openpty()
     command = [sys.executable, "-m", "tests.commands.toy", f"--dawdle={tmp_path / 'touched'}"]
     environment = os.environ | {"TERM": "xterm", "COLUMNS": "100"}
     # A shell starts background jobs, perhaps these tests, with Ctrl-C ignored, and children too.
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    # So does nohup with SIGHUP.
+    before = signal.signal(stop, signal.default_int_handler)
     job = subprocess.Popen([*command, *arguments], stderr=terminal, cwd=ROOT, env=environment)
-    signal.signal(signal.SIGINT, before)
+    signal.signal(stop, before)
     with job:
         os.close(terminal)
         shown = b""
