@@ -37,6 +37,15 @@ def test_tables_in_and_out(method):
     oracle.assert_same(rows, oracle.matrix(DOCUMENTS, **chosen))
 
 
+@pytest.mark.parametrize("block_bytes", [1, 200, 10**6])
+def test_tokens_in_many_chunks(block_bytes):
+    chunks = [[document, None] for document in DOCUMENTS]
+    table = pa.table({"tokens": pa.chunked_array(chunks, pa.list_(pa.string()))})
+    count = CoOccurrence(measures=(), sizing=Sizing(block_bytes))
+    rows = collect(lambda pipeline: pipeline | beam.Create([table]) | count)
+    oracle.assert_same(rows, oracle.matrix(DOCUMENTS))
+
+
 def test_baskets_as_lists_and_as_lines():
     baskets, count = [["Tea", " jam", "Tea"], "Tea, jam", ["jam"]], CoOccurrence(context="basket")
     rows = collect(lambda pipeline: pipeline | beam.Create(baskets) | count)

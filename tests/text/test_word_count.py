@@ -39,6 +39,11 @@ def test_only_rows_that_can_be_in_no_cycle_are_kept_from_the_collector():
     assert (flat.count, gc.is_tracked(flat), gc.is_tracked(nested)) == (2, False, True)
 
 
+def test_beam_finds_nothing_to_warn_of(caplog):
+    new_pipeline() | beam.Create(["a"]) | CountWords()
+    assert caplog.messages == []
+
+
 def test_tables_and_a_function_for_a_tokenizer():
     count = CountWords(lambda text: text.split("/"), min_count=2, as_tables=True)
     tables = collect(lambda p: p | beam.Create([pa.table({"text": ["a b/c", "a b"]})]) | count)

@@ -1,9 +1,10 @@
 """Compiling loops with Numba.
 
-Kernels release the GIL, allocate nothing and check no bounds, so their callers size the outputs
-and whoever reads data from outside validates it.
+Kernels release the GIL unless brief. They allocate nothing and check no bounds, so their callers
+size the outputs, and whoever reads data from outside validates it.
 """
 
+import contextlib
 import functools
 import inspect
 import sys
@@ -35,8 +36,9 @@ def _compiled(function: _Function, options: dict[str, Any]) -> _Function:
     try:
         compiled = numba.njit(cache=True, **options)(function)
         compiled._cache.load_overload = functools.partial(_load_cached, compiled._cache)
-        # Numba's own stamp would miss a change to a helper in another file.
-        compiled._cache._cache_file._source_stamp = _source_stamp(function.__module__)
+        # Numba's own stamp would miss a change to a helper in another file. It will do in a zip.
+        with contextlib.suppress(OSError):
+            compiled._cache._cache_file._source_stamp = _source_stamp(function.__module__)
     except RuntimeError:  # Neither the install nor the home folder can be written to.
         compiled = numba.njit(**options)(function)
     written = [

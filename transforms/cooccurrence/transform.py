@@ -86,12 +86,17 @@ def _table(documents: list[Any]) -> pa.Table:
 
 def _blocks(context: str, table: pa.Table, block_bytes: int) -> Iterator[Any]:
     if "tokens" in table.column_names:
-        for lists in table.select(["tokens"]).drop_null().combine_chunks()["tokens"].chunks:
+        for lists in _gathered(table["tokens"].drop_null().chunks, block_bytes):
             yield from _token_blocks(lists, context == "basket", block_bytes)
         if "text" not in table.column_names:
             return
         table = table.filter(table["tokens"].is_null())
     yield from document_blocks(table, block_bytes)
+
+
+def _gathered(chunks: list[pa.Array], block_bytes: int) -> Iterator[pa.Array]:
+    for first, stop in runs_within(offsets_from([c.nbytes for c in chunks]), block_bytes):
+        yield chunks[first] if stop == first + 1 else pa.concat_arrays(chunks[first:stop])
 
 
 def _token_blocks(lists: pa.Array, are_baskets: bool, block_bytes: int) -> Iterator[TokenBlock]:

@@ -144,11 +144,10 @@ class _Batch(beam.DoFn):
             else:
                 self._elements[self._window].append(element)
             self._bytes += size_of(element) + _BYTES_PER_ELEMENT
-        if self._bytes < self._next_pause:
-            return None
-        # A few at a time, while they are in the cache, and so that other threads get the GIL.
-        self._convert(self._window)
-        self._next_pause = min(self._bytes + _BYTES_IN_CACHE, self.block_bytes)
+        if self._bytes >= self._next_pause:
+            # A few at a time, while they are in the cache, and so that other threads get the GIL.
+            self._convert(self._window)
+            self._next_pause = min(self._bytes + _BYTES_IN_CACHE, self.block_bytes)
         return self.finish_bundle() if self._bytes >= self.block_bytes else None
 
     def finish_bundle(self) -> Any:

@@ -41,7 +41,7 @@ class PlainRuns:
         with self._terms.lent() as (table, size):
             done = _run(*source, self._buffers, table, size, look_up_keys(), ids, offsets)
         self._free = ids[offsets[done] :]
-        return ids[: offsets[done]], offsets[: done + 1]
+        return ids[: offsets[done]], offsets[: done + 1].copy()
 
 
 @kernel
