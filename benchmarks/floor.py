@@ -16,7 +16,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from benchmarks.library import Span, read_bytes, spans
+from benchmarks.library import Span, read_bytes, spans, whole_file
 from benchmarks.peers.task import CORES
 from transforms.blocks.documents import DocumentBlock
 from transforms.blocks.sizing import DEFAULT_BLOCK_BYTES
@@ -24,16 +24,20 @@ from transforms.io.writing import parquet
 from transforms.text.tokenizer import Tokenizer
 from transforms.text.tokens import tokenize
 
+DOCUMENT_BYTES = 100_000
+"""The floor does not look for each line's end."""
+
 
 def time_tokenizing(paths: list[str]) -> float:
     def work(span: Span) -> None:
         text = np.frombuffer(read_bytes(span), np.uint8)
-        whole = np.array([0]), np.array([len(text)])
-        tokenize(DocumentBlock((0,), text, *whole, pa.table({})), Tokenizer())
+        cuts = np.array([0, *(stop - span[1] for *_, stop in spans(span, DOCUMENT_BYTES))])
+        tokenize(DocumentBlock((0,), text, cuts[:-1], cuts[1:], pa.table({})), Tokenizer())
 
     started = time.perf_counter()
     with ThreadPoolExecutor(CORES) as pool:
-        list(pool.map(work, [span for path in paths for span in spans(path, DEFAULT_BLOCK_BYTES)]))
+        blocks = [span for path in paths for span in spans(whole_file(path), DEFAULT_BLOCK_BYTES)]
+        list(pool.map(work, blocks))
     return time.perf_counter() - started
 
 

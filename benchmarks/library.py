@@ -22,6 +22,10 @@ ROWS_PER_FILE = 100_000
 BYTES_READ_AT_ONCE = 1 << 20
 
 
+def whole_file(path: str) -> Span:
+    return path, 0, os.path.getsize(path)
+
+
 def spans(whole: Span, size: int) -> list[Span]:
     """Byte ranges of about `size` that hold whole lines."""
     path, cuts, end = whole[0], [whole[1]], whole[2]
@@ -89,8 +93,8 @@ def main(task: Task) -> None:
     with beam.Pipeline(FnApiRunner(), options) as pipeline:
 
         def read(name: str, path: str) -> beam.PCollection:
-            whole = path, 0, os.path.getsize(path)
-            parts = pipeline | f"Cut {name}" >> beam.Create(spans(whole, sizing.block_bytes))
+            blocks = spans(whole_file(path), sizing.block_bytes)
+            parts = pipeline | f"Cut {name}" >> beam.Create(blocks)
             return parts | f"Read {name}" >> beam.FlatMap(read_table if as_tables else read_rows)
 
         if task.command == "classify":
