@@ -113,14 +113,14 @@ class _AddEntries(beam.CombineFn):
 
 
 class Balance(beam.PTransform):
-    """A tuple of PCollections of entries -> one `Ledger`, or a ConservationError."""
+    """A tuple of PCollections of entries -> one `Ledger` (none of none), or a ConservationError."""
 
     def expand(self, entries: Any) -> beam.PCollection:
         return (
             # Two inputs of one step may share an ancestor, whose entries count once.
             tuple(dict.fromkeys(entries))
             | "Collect" >> beam.Flatten()
-            | "Add up" >> beam.CombineGlobally(_AddEntries())
+            | "Add up" >> beam.CombineGlobally(_AddEntries()).without_defaults()
             | "Check" >> beam.Map(_checked)
         )
 
