@@ -7,8 +7,10 @@ from transforms.blocks.kernels import inlined, kernel
 from transforms.blocks.sparse import Sparse
 from transforms.blocks.strings import Strings
 
-_SMALL_COUNTS = 4
-_WORTH_SIFTING = 8
+_SMALL_COUNTS = 7
+_WORTH_SIFTING = 2
+_BIN_BITS = 7
+_BINS = 1 << _BIN_BITS
 
 
 def best_cells(cells: Sparse, scores: Floats, names: Strings, limit: int) -> Sparse:
@@ -22,28 +24,53 @@ def best_cells(cells: Sparse, scores: Floats, names: Strings, limit: int) -> Spa
 def contenders(cells: Sparse, of_neighbors: Numbers, limit: int) -> Sparse:
     """The cells less many that cannot be among a row's `limit` best by signed `llr`.
 
-    Most cells have a small count, and among equal counts the rarer neighbour scores higher.
+    Most cells have a small count, and are beaten by any with as high a count and a rarer neighbour.
     """
     if np.diff(cells.offsets).max(initial=0) <= _WORTH_SIFTING * limit:
         return cells
     offsets, kept = np.zeros_like(cells.offsets), np.empty(len(cells.columns), np.int64)
-    rarest = np.empty((_SMALL_COUNTS, limit))
-    _sift(cells.offsets, cells.columns, cells.values, of_neighbors, rarest, offsets, kept)
+    tallies = np.empty((_SMALL_COUNTS + 1) * _BINS, np.int32)
+    last_places = np.empty(_SMALL_COUNTS + 1, np.int64)
+    # Read as integers, positive floats keep their order, on a nearly logarithmic scale.
+    commonness = of_neighbors.astype(np.float64, copy=False).view(np.int64)
+    source = (cells.offsets, cells.columns, cells.values, commonness, limit)
+    _sift(*source, tallies, last_places, offsets, kept)
     kept = kept[: offsets[-1]]
     return Sparse(offsets, cells.columns.take(kept), cells.values.take(kept))
 
 
 @inlined
-def _replace_greatest(heap: Floats, number: float) -> None:
-    at = 0
-    while 2 * at + 1 < len(heap):
-        child = 2 * at + 1
-        if child + 1 < len(heap):
-            child += heap[child + 1] > heap[child]
-        if heap[child] <= number:
-            break
-        heap[at], at = heap[child], child
-    heap[at] = number
+def _tally(
+    columns: Int32s, counts: Numbers, commonness: Int64s, tallies: Int32s, places: Int64s
+) -> None:
+    """Gives each cell of a row a place in `tallies`: by its count, then by a bin of commonness."""
+    least = most = commonness[columns[0]]
+    for cell in range(len(columns)):
+        places[cell] = commonness[np.uint32(columns[cell])]
+        least, most = min(least, places[cell]), max(most, places[cell])
+    shift = 0
+    while (most - least) >> shift >= _BINS:
+        shift += 1
+    for place in range(len(tallies)):
+        tallies[place] = 0
+    for cell in range(len(columns)):
+        level = min(int(counts[cell]) - 1, _SMALL_COUNTS)
+        place = level << _BIN_BITS | (places[cell] - least) >> shift
+        places[cell] = place
+        tallies[np.uint64(place)] += 1
+
+
+@inlined
+def _find_last_places(tallies: Int32s, limit: int, last_places: Int64s) -> None:
+    """For each small count, the place by which `limit` cells have that count or a higher one."""
+    last_places[_SMALL_COUNTS] = len(tallies) - 1
+    for level in range(_SMALL_COUNTS - 1, -1, -1):
+        seen, place = 0, level * _BINS - 1
+        while seen < limit and place < last_places[level + 1] - _BINS:
+            place += 1
+            tallies[np.uint64(place)] += tallies[np.uint64(place + _BINS)]
+            seen += tallies[np.uint64(place)]
+        last_places[level] = place
 
 
 @kernel
@@ -51,29 +78,28 @@ def _sift(
     offsets: Int64s,
     columns: Int32s,
     counts: Numbers,
-    of_neighbors: Numbers,
-    rarest: Out[Floats],
+    commonness: Int64s,
+    limit: int,
+    tallies: Out[Int32s],
+    last_places: Out[Int64s],
     kept_offsets: Out[Int64s],
     kept: Out[Int64s],
 ) -> None:
-    """For each small count, `rarest` is a heap of a row's least n_b, with the greatest on top."""
-    filled, limit = 0, rarest.shape[1]
+    """Until a cell is judged, `kept` holds its place in `tallies`."""
+    filled = 0
     for row in range(len(offsets) - 1):
         first, stop = offsets[row], offsets[row + 1]
-        is_long = stop - first > _WORTH_SIFTING * limit
-        for heap in range(_SMALL_COUNTS * is_long):
-            for place in range(limit):
-                rarest[heap, place] = np.inf
-        # Backwards, since the longest rows list their commonest neighbours first.
-        for cell in range(stop - 1, first - 1 if is_long else stop - 1, -1):
-            heap, n_b = int(counts[cell]) - 1, of_neighbors[np.uint32(columns[cell])]
-            if heap < _SMALL_COUNTS and n_b < rarest[heap, 0]:
-                _replace_greatest(rarest[heap], n_b)
-        for cell in range(first, stop):
-            heap, n_b = int(counts[cell]) - 1, of_neighbors[np.uint32(columns[cell])]
-            is_rare = n_b <= rarest[min(heap, _SMALL_COUNTS - 1), 0]
-            kept[np.uint64(filled)] = cell
-            filled += is_rare | (heap >= _SMALL_COUNTS) | (not is_long)
+        if stop - first > _WORTH_SIFTING * limit:
+            _tally(columns[first:stop], counts[first:stop], commonness, tallies, kept[first:stop])
+            _find_last_places(tallies, limit, last_places)
+            for cell in range(np.uint64(first), np.uint64(stop)):
+                place = kept[cell]
+                kept[np.uint64(filled)] = cell
+                filled += place <= last_places[np.uint64(place >> _BIN_BITS)]
+        else:
+            for cell in range(first, stop):
+                kept[np.uint64(filled)] = cell
+                filled += 1
         kept_offsets[row + 1] = filled
 
 
