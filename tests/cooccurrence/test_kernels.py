@@ -16,6 +16,7 @@ from transforms.blocks.documents import DocumentBlock
 from transforms.blocks.sparse import Sparse
 from transforms.blocks.strings import Strings
 from transforms.cooccurrence import counting, pairs
+from transforms.cooccurrence.batches import batch_numbers
 from transforms.cooccurrence.counting import Stripes, Tape
 from transforms.cooccurrence.measures import Marginals, Measures
 from transforms.cooccurrence.ranking import best_cells, contenders
@@ -110,12 +111,17 @@ def test_the_best_come_first_and_ties_go_by_name(scores, limit):
     assert names.take(best.columns).to_list() == expected
 
 
-@given(st.integers(0, 2**32), st.integers(1, 6), st.sampled_from([3, 50, 5_000]))
-def test_sifting_keeps_every_cell_that_llr_would_choose(seed, limit, spread):
+@given(
+    st.integers(0, 2**32),
+    st.integers(1, 6),
+    st.sampled_from([3, 50, 5_000, 10**10]),
+    st.sampled_from([0.3, 0.6, 0.99]),
+)
+def test_sifting_keeps_every_cell_that_llr_would_choose(seed, limit, spread, share_of_ones):
     random, width = np.random.default_rng(seed), 400
     lengths = [width, 3, 0, 60, 300]
     columns = np.concatenate([random.permutation(width)[:n] for n in lengths]).astype(np.int32)
-    cells = Sparse(offsets_from(lengths), columns, random.geometric(0.6, len(columns)))
+    cells = Sparse(offsets_from(lengths), columns, random.geometric(share_of_ones, len(columns)))
     of_neighbors = 100.0 + random.integers(spread, size=width)
     marginals = Marginals(None, cells.row_sums(), of_neighbors, of_neighbors.sum())
     names = Strings.of(map(str, range(width)))
@@ -140,3 +146,14 @@ def test_llr_keeps_its_digits_in_a_huge_corpus(both, only_a, only_b, neither):
     measures = Measures(one_row([0], [both]), marginals, Settings())
     assert measures.llr[0] == pytest.approx(float(expected), rel=1e-9, abs=1e-9)
     assert (measures.ranking()[0] < 0) == (both * total < a * b)
+
+
+@given(st.lists(st.integers(0, 1_000), min_size=1, max_size=200), st.integers(1, 40))
+def test_no_batch_is_much_over_its_share(sizes, count):
+    numbers = batch_numbers(sizes, count)
+    assert numbers == sorted(numbers) and numbers[-1] < count
+    assert np.bincount(numbers, sizes).max() <= sum(sizes) / count + 2 * max(sizes)
+
+
+def test_larger_batches_come_first():
+    assert np.bincount(batch_numbers([100, 99, 101] * 10, 8)).tolist() == [4] * 6 + [3] * 2

@@ -61,11 +61,23 @@ def _plan(keyed: tuple[int, list[Any]], limit: int | None, workers: int) -> Iter
     count = len(blocks)
     if limit and total:  # There is nothing to share out if every context was rejected.
         count = min(count, workers * math.ceil(total / (workers * limit)))
-    numbers, done = {}, 0
-    for number, (key, size, _) in enumerate(blocks):
-        numbers[key] = (done + size // 2) * count // total if count < len(blocks) else number
-        done += size
+    batches = batch_numbers([size for _, size, _ in blocks], count)
+    numbers = {key: batch for (key, _, _), batch in zip(blocks, batches, strict=True)}
     yield Batches(numbers, count, sum(filled for _, _, filled in blocks))
+
+
+def batch_numbers(sizes: list[int], count: int) -> list[int]:
+    """Cuts blocks into at most `count` even runs. Larger runs go first, so workers end together."""
+    if count >= len(sizes):
+        return list(range(len(sizes)))
+    numbers, batch, held, left = [], 0, 0, sum(sizes)
+    for size in sizes:
+        # A batch that lacks only a sliver of its share is full.
+        if held and batch + 1 < count and held + size / 4 > left / (count - batch):
+            batch, held, left = batch + 1, 0, left - held
+        numbers.append(batch)
+        held += size
+    return numbers
 
 
 def in_two_levels(sizing: Sizing) -> bool:
