@@ -7,7 +7,7 @@ import numpy as np
 
 from transforms.blocks.arrays import Bytes, Int32s, Int64s, Out, UInt64s
 from transforms.blocks.intrinsics import copy_bytes, load_word, low_bits, prefetch
-from transforms.blocks.kernels import inlined, kernel
+from transforms.blocks.kernels import brief_kernel, inlined, kernel
 from transforms.blocks.ragged import group_order
 from transforms.blocks.strings import Strings
 
@@ -64,6 +64,12 @@ class Dictionary:
         """The id of each string, or MISSING."""
         return self.find_spans(strings.data, strings.starts, strings.ends)
 
+    def matches(self, strings: Strings) -> tuple[Int32s, Int32s]:
+        """The indices of the strings that are here, and their ids."""
+        indices, ids = np.empty(len(strings), np.int32), self.find(strings)
+        count = _drop_missing(ids, indices)
+        return indices[:count], ids[:count]
+
     def add_spans(self, data: Bytes, starts: Int64s, ends: Int64s) -> Int32s:
         return self._ids(data, starts, ends, insert=True)
 
@@ -97,6 +103,16 @@ class Dictionary:
             old, self._slots = self._slots, np.zeros(2 * slots, np.uint64)
             _move_slots(old, self._slots)
             self._offsets = _resized(self._offsets, slots // 2 + 1)
+
+
+@brief_kernel
+def _drop_missing(ids: Out[Int32s], indices: Out[Int32s]) -> int:
+    count = 0
+    for index in range(len(ids)):
+        found = ids[index]
+        ids[count], indices[count] = found, index
+        count += found != MISSING
+    return count
 
 
 def look_up_keys() -> UInt64s:

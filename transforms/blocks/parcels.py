@@ -20,12 +20,12 @@ from typing import Any, BinaryIO, Generic, TypeAlias, TypeVar
 import numpy as np
 import pyarrow as pa
 import xxhash
-from apache_beam.io.filesystem import BeamIOError, CompressionTypes
+from apache_beam.io.filesystem import BeamIOError
 from apache_beam.io.filesystems import FileSystems
 
 from transforms.blocks.arrays import size_of
 from transforms.blocks.errors import ConservationError, name_file
-from transforms.blocks.ranges import read_range
+from transforms.blocks.ranges import append, create, read_range
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -179,15 +179,13 @@ class Packer:
 
     def _write(self, views: list[memoryview], skeleton: bytes) -> Parcel[Any]:
         assert self._path
-        if not self._file:
-            self._file = FileSystems.create(
-                self._path, compression_type=CompressionTypes.UNCOMPRESSED
-            )
+        self._file = self._file or create(self._path)
         offset, checksum, lengths = self._written, xxhash.xxh3_64(), tuple(map(len, views))
         chunks = [c for view in views for c in (view, bytes(_padded(len(view)) - len(view))) if c]
         # Each call hands the GIL to another thread, which costs more than copying a small value.
-        for chunk in [b"".join(chunks)] if sum(lengths) < _SMALL_BYTES else chunks:
-            self._file.write(chunk)
+        chunks = [b"".join(chunks)] if sum(lengths) < _SMALL_BYTES else chunks
+        append(self._file, chunks)
+        for chunk in chunks:
             checksum.update(chunk)
             self._written += len(chunk)
         return Parcel(self._path, offset, lengths, checksum.intdigest(), skeleton)

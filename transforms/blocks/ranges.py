@@ -1,13 +1,39 @@
-"""Reads one stretch of a file, and no more than that."""
+"""Reads and writes stretches of a file, in as few calls and requests as can be."""
 
+import contextlib
+import io
 import os
 import threading
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, BinaryIO
 
 from apache_beam.io.filesystem import CompressionTypes
 from apache_beam.io.filesystems import FileSystems
 
 _per_thread = threading.local()
+_MOST_CHUNKS_AT_ONCE = 1024
+
+
+def create(path: str) -> BinaryIO:
+    """A new file to `append` to."""
+    if path.startswith("/"):
+        with contextlib.suppress(FileNotFoundError):  # Beam makes the folder.
+            return io.FileIO(path, "w")
+    return FileSystems.create(path, compression_type=CompressionTypes.UNCOMPRESSED)
+
+
+def append(file: BinaryIO, chunks: Sequence[bytes | memoryview]) -> None:
+    left = [memoryview(chunk) for chunk in chunks]
+    while left:
+        if isinstance(file, io.FileIO):
+            written = os.writev(file.fileno(), left[:_MOST_CHUNKS_AT_ONCE])
+        else:
+            file.write(left[0])
+            written = len(left[0])
+        while left and written >= len(left[0]):
+            written -= len(left.pop(0))
+        if written:
+            left[0] = left[0][written:]
 
 
 def read_range(path: str, offset: int, target: memoryview) -> int:

@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-import numpy as np
 import pyarrow as pa
 
 from transforms.blocks.arrays import Floats, Int32s
-from transforms.blocks.dictionary import MISSING, Dictionary
+from transforms.blocks.dictionary import Dictionary
 from transforms.blocks.documents import Piece
 from transforms.blocks.errors import ConservationError
 from transforms.blocks.parcels import Packed, Packer, discard, payload_bytes, unpack
@@ -88,9 +87,8 @@ class Answerer:
         self._shard, self._rule, self._rows = shard, rule, Dictionary.of(shard.terms)
 
     def answer(self, request: WeightsRequest | ScoresRequest) -> Iterator[object]:
-        rows = self._rows.find(request.terms)
-        known = np.flatnonzero(rows != MISSING)
-        weights = self._shard.weights.take(rows.take(known))
+        known, rows = self._rows.matches(request.terms)
+        weights = self._shard.weights.take(rows)
         if isinstance(request, WeightsRequest):
             yield request.term_ids.take(known), weights
             return
