@@ -105,6 +105,7 @@ def _run_here(job: Job, flags: Flags, options: PipelineOptions, destination: Des
     with (
         Progress(job.input_bytes) as progress,
         shortcuts.remembering(),
+        shortcuts.no_bookkeeping(),
         shortcuts.prompt_bundle_ends(),
         contextlib.nullcontext() if replays else never_replayed(destination.scratch),
     ):
