@@ -68,6 +68,7 @@ def render(results: Results, rows: list[Row]) -> str:
 
 
 def plot(results: Results, rows: list[Row], path: Path) -> None:
+    from matplotlib import rc_context
     from matplotlib.figure import Figure
 
     panels = {
@@ -92,4 +93,5 @@ def plot(results: Results, rows: list[Row], path: Path) -> None:
         axes.set(title=title, xlabel=f"Fraction of the {whole / MB:g} MB corpus")
         axes.grid(alpha=0.25)
     figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4)
-    figure.savefig(path)
+    with rc_context({"svg.hashsalt": PICTURE}):  # The same records then give the same file.
+        figure.savefig(path, metadata={"Date": None})

@@ -32,7 +32,7 @@ class TopTerms(Composite):
 
 
 def _in_shard(shard: tuple[int, Packed[Shard]], head: Head) -> Iterator[str]:
-    # As one string, since Beam walks every object of a side input to learn its size.
+    # As one string, since Beam may walk every object of a side input to learn its size.
     yield json.dumps(telling_terms(unpack(shard[1]), head, _TERMS_PER_LABEL))
 
 
